@@ -1,0 +1,76 @@
+// Instructions and their operands, for any of the instruction sets.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace synth {
+
+/// `ppc` includes VMX.
+enum class Isa : std::uint8_t { ppc, spu };
+
+namespace isa {
+
+struct Row;
+
+/// What an operand is. The register files come first.
+enum class Kind : std::uint8_t { gpr, fpr, vr, cr, spu, immediate, label };
+
+constexpr bool is_register(Kind kind) { return kind < Kind::immediate; }
+
+/// Names the stream that a label or a variable's register belongs to. 0 is no stream.
+using Owner = std::uint32_t;
+
+struct Operand {
+  Kind kind = Kind::immediate;
+  Owner owner = 0;  // if set, `value` is a symbol that the stream resolves later
+  std::int64_t value = 0;
+};
+
+template <Kind K>
+struct Register {
+  int number;
+};
+
+constexpr std::size_t max_operands = 5;
+
+}  // namespace isa
+
+/// A place in a stream: made by `label()`, placed by `bind()`.
+struct Label {
+  isa::Owner owner = 0;
+  int id = 0;
+};
+
+/// One instruction whose operands have passed their range checks.
+class Instruction {
+ public:
+  /// Operands are in GNU assembler order and units. Throws TypeError or SynthesisError.
+  Instruction(const isa::Row& row, std::span<const isa::Operand> operands);
+
+  [[nodiscard]] const isa::Row& row() const { return *row_; }
+  [[nodiscard]] isa::Owner owner() const { return owner_; }
+  [[nodiscard]] std::int32_t operand(std::size_t index) const { return operands_[index]; }
+  [[nodiscard]] bool is_symbol(std::size_t index) const { return ((symbols_ >> index) & 1) != 0; }
+
+  /// Gives a symbol its final value, with a range check.
+  void resolve(std::size_t index, std::int64_t value);
+  /// Makes an operand stand for another symbol of the same stream.
+  void rename(std::size_t index, int symbol) { operands_[index] = symbol; }
+
+  /// The machine word. Throws SynthesisError while a symbol is unresolved.
+  [[nodiscard]] std::uint32_t word() const;
+  /// The instruction in GNU syntax.
+  [[nodiscard]] std::string str() const;
+
+ private:
+  const isa::Row* row_;
+  std::array<std::int32_t, isa::max_operands> operands_{};
+  isa::Owner owner_ = 0;
+  std::uint8_t symbols_ = 0;
+};
+
+}  // namespace synth

@@ -1,0 +1,23 @@
+// The place in the user's program that made a statement, for errors and listings.
+#pragma once
+
+#include <string>
+
+namespace synth {
+
+struct Where {
+  const char* file = nullptr;  // never freed
+  int line = 0;
+
+  /// As a default argument, gives the caller's position. Clang 14 has no std::source_location.
+  static constexpr Where here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+
+  /// "file:line: message", or the message alone if the place is unknown.
+  [[nodiscard]] std::string prefix(const std::string& message) const {
+    return file == nullptr ? message : file + (":" + std::to_string(line) + ": " + message);
+  }
+};
+
+}  // namespace synth

@@ -1,0 +1,88 @@
+#include "interp/interpreter.hpp"
+
+#include <fmt/core.h>
+
+#include "interp/value_machine.hpp"
+#include "machine/ppe.hpp"
+#include "machine/spu.hpp"
+#include "semantics/instructions.hpp"
+
+namespace synth::interp {
+namespace {
+
+using machine::Core;
+
+template <class Processor>
+struct Handlers {
+  using Entry = Decoded::Handler;
+
+  template <auto Function, isa::Effects Form>
+  [[gnu::flatten]] static bool entry(Core& core, const Decoded& instruction) {
+    ValueMachine<Processor> m(static_cast<Processor&>(core), instruction, Form);
+    semantics::invoke<Function>(m, instruction.operands);
+    return m.continues();
+  }
+};
+
+constexpr auto ppc_handlers =
+    semantics::ppc_entries<Handlers<machine::Ppe>, ValueMachine<machine::Ppe>>();
+constexpr auto spu_handlers =
+    semantics::spu_entries<Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
+
+bool illegal(Core& /*core*/, const Decoded& /*instruction*/) {
+  throw machine::Trap("illegal instruction");
+}
+
+bool end_of_text(Core& core, const Decoded& instruction) {
+  core.state.pc = instruction.address;
+  return false;
+}
+
+Decoded decode(Isa isa, u64 address, u32 word) {
+  Decoded decoded{illegal, {}, static_cast<u32>(address)};
+  if (const isa::Row* row = isa::decode(isa, word)) {
+    decoded.handler = isa == Isa::ppc ? ppc_handlers[row->index()] : spu_handlers[row->index()];
+    decoded.operands = row->extract(word);
+  }
+  return decoded;
+}
+
+void run_from(Core& core, const Decoded* first) {
+  const Decoded* next = first;
+  try {
+    while (next->handler(core, *next)) ++next;
+  } catch (const machine::Trap&) {
+    core.state.pc = next->address;
+    throw;
+  }
+  core.state[machine::slot::budget] -= next - first + 1;
+}
+
+}  // namespace
+
+Interpreter::Interpreter(Isa isa, u64 base, std::span<const u32> words) : isa_(isa), base_(base) {
+  decoded_.reserve(words.size() + 1);
+  for (const u32 word : words) decoded_.push_back(decode(isa, base + 4 * decoded_.size(), word));
+  decoded_.push_back({end_of_text, {}, static_cast<u32>(base + words.size_bytes())});
+}
+
+void Interpreter::replace(u64 address, u32 word) {
+  decoded_[(address - base_) / 4] = decode(isa_, address, word);
+}
+
+void Interpreter::run_block(Core& core) const {
+  const u64 pc = core.state.pc;
+  if (const u64 index = (pc - base_) / 4; index < decoded_.size() - 1) {
+    return run_from(core, &decoded_[index]);
+  }
+  // Nothing watches the memory outside the text, so code there is decoded each time it runs.
+  const machine::Storage& code = core.code();
+  if (pc - code.base() >= code.size()) {
+    throw machine::Trap(fmt::format("there is no code at address 0x{:x}", pc));
+  }
+  const std::array step{decode(isa_, pc, code.word(pc)),
+                        Decoded{end_of_text, {}, static_cast<u32>(pc + 4)}};
+  run_from(core, step.data());
+}
+
+}  // namespace synth::interp

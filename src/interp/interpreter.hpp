@@ -1,0 +1,37 @@
+// The portable engine: runs instructions that were decoded ahead of time.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "machine/core.hpp"
+
+namespace synth::interp {
+
+struct Decoded {
+  /// Returns false once it has set the core's pc, to end the run of instructions.
+  using Handler = bool (*)(machine::Core& core, const Decoded& instruction);
+
+  Handler handler;
+  std::array<s32, isa::max_operands> operands;
+  u32 address;
+};
+
+/// The decoded text of a program. Any number of cores may run it at once.
+class Interpreter {
+ public:
+  Interpreter(Isa isa, u64 base, std::span<const u32> words);
+
+  void replace(u64 address, u32 word);
+
+  /// Runs from the core's pc through the next taken branch, or until the core needs attention.
+  /// On a Trap the pc is that of the instruction at fault.
+  void run_block(machine::Core& core) const;
+
+ private:
+  Isa isa_;
+  u64 base_;
+  std::vector<Decoded> decoded_;
+};
+
+}  // namespace synth::interp

@@ -1,0 +1,139 @@
+// The machine of semantics/instructions.hpp that computes on plain values.
+#pragma once
+
+#include <cstring>
+
+#include "interp/interpreter.hpp"
+#include "isa/table.hpp"
+#include "semantics/ppe_float.hpp"
+#include "semantics/primitives.hpp"
+#include "semantics/spu_float.hpp"
+
+namespace synth::interp {
+
+/// Lives for one instruction, and is optimised away.
+template <class Core>
+class ValueMachine {
+ public:
+  using Int = u64;
+  using Vec = V128;
+
+  ValueMachine(Core& core, const Decoded& instruction, isa::Effects form)
+      : core_(core), instruction_(instruction), form_(form) {}
+
+  /// Whether the next instruction can follow at once.
+  [[nodiscard]] bool continues() const { return continues_; }
+
+  [[nodiscard]] auto get(auto slot) const { return core_.state[slot]; }
+  void set(machine::IntSlot slot, u64 value) { core_.state[slot] = value; }
+  void set(machine::VecSlot slot, V128 value) { core_.state[slot] = value; }
+
+  [[nodiscard]] u64 pc() const { return instruction_.address; }
+  [[nodiscard]] bool records() const { return (form_ & isa::effect::records) != 0; }
+  [[nodiscard]] bool overflows() const { return (form_ & isa::effect::overflows) != 0; }
+  [[nodiscard]] bool links() const { return (form_ & isa::effect::links) != 0; }
+  [[nodiscard]] bool non_java() const { return get(machine::slot::non_java) != 0; }
+
+  template <class T>
+  auto load(T value, u64 address) const {
+    const machine::Window& window = core_.memory.window(address, false);
+    if (const std::byte* host = direct<T>(window, address)) {
+      std::memcpy(static_cast<void*>(&value), host, sizeof value);
+      return reordered(value, window);
+    }
+    T slow{};
+    core_.memory.read(address, cursor(slow), sizeof slow, access<T>);
+    return promoted(slow);
+  }
+
+  template <class T>
+  void store(T /*type*/, u64 address, const auto& data) {
+    const machine::Window& window = core_.memory.window(address, true);
+    if (std::byte* host = direct<T>(window, address)) {
+      const auto value = static_cast<T>(reordered(data, window));
+      std::memcpy(host, &value, sizeof value);
+      return;
+    }
+    auto value = static_cast<T>(data);
+    core_.memory.write(address, cursor(value), sizeof value, access<T>);
+    if (address < core_.code().text_end()) leave(pc() + 4);
+  }
+
+  [[nodiscard]] V128 load_local(u64 address) const {
+    V128 value;
+    std::memcpy(&value.words, core_.local_store.data() + address, sizeof value);
+    return value;
+  }
+  void store_local(u64 address, V128 value) {
+    std::memcpy(core_.local_store.data() + address, &value, sizeof value);
+    if (address < core_.local_store.text_end()) {
+      core_.local_store.note_write(address, sizeof value);
+      leave(pc() + 4);
+    }
+  }
+
+  void branch(u64 taken, u64 target) {
+    if (taken != 0) leave(target);
+  }
+
+  static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
+
+  V128 call(machine::Helper helper, int variant, V128 a, V128 b = {}, V128 c = {}) {
+    return helper(core_.state, variant, a, b, c);
+  }
+
+  void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, V128 a, V128 b, V128 c) {
+    const auto result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    if (result) set(target, V128::all(*result));
+  }
+  std::array<u64, 4> ppe_compare(bool ordered, V128 a, V128 b) {
+    const u32 field = semantics::ppe_compare(core_.state, ordered, low(a), low(b));
+    return {field >> 3, (field >> 2) & 1, (field >> 1) & 1, field & 1};
+  }
+  V128 spu_single(semantics::SpuFloatOp op, V128 a, V128 b, V128 c) {
+    return call(semantics::spu_single, static_cast<int>(op), a, b, c);
+  }
+
+  void interpret(auto action) {
+    const u64 version = core_.code().text_version();
+    action(core_);
+    if (core_.status == machine::Status::blocked) return leave(pc());
+    if (core_.status == machine::Status::stopped || core_.code().text_version() != version ||
+        static_cast<s64>(get(machine::slot::budget)) <= 0) {
+      if (continues_) leave(pc() + 4);
+    }
+  }
+
+ private:
+  template <class T>
+  static constexpr auto access =
+      sizeof(T) == 16 ? machine::Memory::Access::quadword : machine::Memory::Access::scalar;
+
+  template <class T>
+  [[nodiscard]] std::byte* direct(const machine::Window& window, u64 address) const {
+    return core_.memory.template direct<sizeof(T)>(window, address);
+  }
+  template <class T>
+  static machine::Cursor cursor(T& value) {
+    return {reinterpret_cast<std::byte*>(&value), 0, sizeof(T) == 16 ? 3 : sizeof(T) - 1};
+  }
+  static u64 promoted(u64 value) { return value; }
+  static V128 promoted(V128 value) { return value; }
+  static u64 reordered(u64 value, const machine::Window& /*window*/) { return value; }
+  static V128 reordered(V128 value, const machine::Window& window) {
+    return window.shuffle.words[0] == 0x03020100 ? value : prim::shuffle(value, window.shuffle);
+  }
+  static u64 low(V128 value) { return value.lanes<u64>()[0]; }
+
+  void leave(u64 next) {
+    core_.state.pc = next;
+    continues_ = false;
+  }
+
+  Core& core_;
+  const Decoded& instruction_;
+  isa::Effects form_;
+  bool continues_ = true;
+};
+
+}  // namespace synth::interp

@@ -1,0 +1,25 @@
+// Writes instructions in GNU assembler syntax.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "isa/table.hpp"
+
+namespace synth::isa {
+
+/// "a general register", "an integer" and so on.
+std::string_view describe(Kind kind);
+std::string format_operand(const Field& field, std::int32_t value);
+std::string format(const Row& row, const std::function<std::string(std::size_t)>& operand_text);
+/// The row with its field names, such as "lwz RT,D(RA0)".
+std::string usage(const Row& row);
+
+/// One word as text. A word that no row encodes exactly is a `.long`.
+std::string disassemble(Isa isa, std::uint32_t word);
+/// Source that assembles to the same words, with labels at the targets of branches.
+std::string disassemble(Isa isa, std::span<const std::uint32_t> words);
+
+}  // namespace synth::isa
