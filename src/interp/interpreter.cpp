@@ -17,10 +17,10 @@ struct Handlers {
   using Entry = Decoded::Handler;
 
   template <auto Function, isa::Effects Form>
-  [[gnu::flatten]] static bool entry(Core& core, const Decoded& instruction) {
+  [[gnu::flatten]] static Flow entry(Core& core, const Decoded& instruction) {
     ValueMachine<Processor> m(static_cast<Processor&>(core), instruction, Form);
     semantics::invoke<Function>(m, instruction.operands);
-    return m.continues();
+    return m.flow();
   }
 };
 
@@ -29,13 +29,13 @@ constexpr auto ppc_handlers =
 constexpr auto spu_handlers =
     semantics::spu_entries<Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
 
-bool illegal(Core& /*core*/, const Decoded& /*instruction*/) {
+Flow illegal(Core& /*core*/, const Decoded& /*instruction*/) {
   throw machine::Trap("illegal instruction");
 }
 
-bool end_of_text(Core& core, const Decoded& instruction) {
+Flow end_of_text(Core& core, const Decoded& instruction) {
   core.state.pc = instruction.address;
-  return false;
+  return Flow::branched;
 }
 
 Decoded decode(Isa isa, u64 address, u32 word) {
@@ -47,15 +47,17 @@ Decoded decode(Isa isa, u64 address, u32 word) {
   return decoded;
 }
 
-void run_from(Core& core, const Decoded* first) {
+bool run_from(Core& core, const Decoded* first) {
   const Decoded* next = first;
+  Flow flow = Flow::next;
   try {
-    while (next->handler(core, *next)) ++next;
+    while ((flow = next->handler(core, *next)) == Flow::next) ++next;
   } catch (const machine::Trap&) {
     core.state.pc = next->address;
     throw;
   }
   core.state[machine::slot::budget] -= next - first + 1;
+  return flow == Flow::branched;
 }
 
 }  // namespace
@@ -70,7 +72,7 @@ void Interpreter::replace(u64 address, u32 word) {
   decoded_[(address - base_) / 4] = decode(isa_, address, word);
 }
 
-void Interpreter::run_block(Core& core) const {
+bool Interpreter::run_block(Core& core) const {
   const u64 pc = core.state.pc;
   if (const u64 index = (pc - base_) / 4; index < decoded_.size() - 1) {
     return run_from(core, &decoded_[index]);
@@ -82,7 +84,7 @@ void Interpreter::run_block(Core& core) const {
   }
   const std::array step{decode(isa_, pc, code.word(pc)),
                         Decoded{end_of_text, {}, static_cast<u32>(pc + 4)}};
-  run_from(core, step.data());
+  return run_from(core, step.data());
 }
 
 }  // namespace synth::interp

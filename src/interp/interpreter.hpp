@@ -8,9 +8,11 @@
 
 namespace synth::interp {
 
+enum class Flow : u8 { next, branched, paused };
+
 struct Decoded {
-  /// Returns false once it has set the core's pc, to end the run of instructions.
-  using Handler = bool (*)(machine::Core& core, const Decoded& instruction);
+  /// Sets the core's pc, unless the next instruction follows at once.
+  using Handler = Flow (*)(machine::Core& core, const Decoded& instruction);
 
   Handler handler;
   std::array<s32, isa::max_operands> operands;
@@ -25,8 +27,8 @@ class Interpreter {
   void replace(u64 address, u32 word);
 
   /// Runs from the core's pc through the next taken branch, or until the core needs attention.
-  /// On a Trap the pc is that of the instruction at fault.
-  void run_block(machine::Core& core) const;
+  /// Returns whether it branched. On a Trap the pc is that of the instruction at fault.
+  bool run_block(machine::Core& core) const;
 
  private:
   Isa isa_;

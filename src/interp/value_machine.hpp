@@ -21,8 +21,7 @@ class ValueMachine {
   ValueMachine(Core& core, const Decoded& instruction, isa::Effects form)
       : core_(core), instruction_(instruction), form_(form) {}
 
-  /// Whether the next instruction can follow at once.
-  [[nodiscard]] bool continues() const { return continues_; }
+  [[nodiscard]] Flow flow() const { return flow_; }
 
   [[nodiscard]] auto get(auto slot) const { return core_.state[slot]; }
   void set(machine::IntSlot slot, u64 value) { core_.state[slot] = value; }
@@ -73,7 +72,7 @@ class ValueMachine {
   }
 
   void branch(u64 taken, u64 target) {
-    if (taken != 0) leave(target);
+    if (taken != 0) leave(target, Flow::branched);
   }
 
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
@@ -100,7 +99,7 @@ class ValueMachine {
     if (core_.status == machine::Status::blocked) return leave(pc());
     if (core_.status == machine::Status::stopped || core_.code().text_version() != version ||
         static_cast<s64>(get(machine::slot::budget)) <= 0) {
-      if (continues_) leave(pc() + 4);
+      if (flow_ == Flow::next) leave(pc() + 4);
     }
   }
 
@@ -125,15 +124,15 @@ class ValueMachine {
   }
   static u64 low(V128 value) { return value.lanes<u64>()[0]; }
 
-  void leave(u64 next) {
+  void leave(u64 next, Flow flow = Flow::paused) {
     core_.state.pc = next;
-    continues_ = false;
+    flow_ = flow;
   }
 
   Core& core_;
   const Decoded& instruction_;
   isa::Effects form_;
-  bool continues_ = true;
+  Flow flow_ = Flow::next;
 };
 
 }  // namespace synth::interp

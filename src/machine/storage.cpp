@@ -36,7 +36,7 @@ void copy(Cursor to, Cursor from, u64 size) {
 
 Storage::Storage(u64 base, u64 size, u64 text_size, unsigned flip)
     // calloc leaves the pages of a large stack untouched until they are used.
-    : bytes_(static_cast<std::byte*>(std::calloc(size, 1)), &std::free),
+    : bytes_(static_cast<std::byte*>(std::calloc(std::max<u64>(size, 1), 1)), &std::free),
       base_(base),
       size_(size),
       text_end_(base + ((text_size + 15) & ~u64{15})),

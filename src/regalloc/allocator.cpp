@@ -261,9 +261,9 @@ void Problem::use(int variable, float share) {
   mentions_.push_back({variable, position_, block, blocks_.back().weight * share});
 }
 
-void Problem::define(int variable) {
+void Problem::define(int variable, float share) {
   const int block = static_cast<int>(blocks_.size()) - 1;
-  mentions_.push_back({variable, position_ + 1, block, blocks_.back().weight});
+  mentions_.push_back({variable, position_ + 1, block, blocks_.back().weight * share});
 }
 
 void Problem::prefer_same(int first, int second) {

@@ -39,7 +39,7 @@ class Problem {
   void next_step() { position_ += 2; }
   /// `share` is the fraction of the block's runs in which the value is really read.
   void use(int variable, float share = 1);
-  void define(int variable);
+  void define(int variable, float share = 1);
   /// Giving both variables one place would save a move here.
   void prefer_same(int first, int second);
 

@@ -47,22 +47,32 @@ enum class Op : u8 {
   shuffle,    // host byte b[i] & 15 of a, or zero if b[i] has its top bit set
   widen,      // float lanes 0 and 1 to doubles, as lfs does: a signalling NaN stays one
   narrow,     // double lanes to floats, repeated, as stfs does: truncating
-  round_to_single,  // the same, rounding
+  to_double,  // as widen, by the host's rules
+  to_single,  // as narrow, rounding by the host's rules
   count,
 };
 
 enum class Lane : u8 { u8, u16, u32, u64, s8, s16, s32, s64, f32, f64, count };
 
 template <class T>
-constexpr Lane lane_of() {
-  if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Lane::f32 : Lane::f64;
-  return static_cast<Lane>(std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 4 : 0));
-}
-
-template <class T>
 using Bits = std::conditional_t<
     sizeof(T) == 1, u8,
     std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>>;
+
+constexpr int size_of(Lane lane) {
+  return lane == Lane::f32 ? 4 : lane == Lane::f64 ? 8 : 1 << static_cast<int>(lane) % 4;
+}
+constexpr bool is_float(Lane lane) { return lane >= Lane::f32; }
+constexpr bool is_signed(Lane lane) { return lane >= Lane::s8 && lane <= Lane::s64; }
+constexpr Lane integer_lane(int size, bool with_sign) {
+  return static_cast<Lane>(std::countr_zero(static_cast<unsigned>(size)) + (with_sign ? 4 : 0));
+}
+
+template <class T>
+constexpr Lane lane_of() {
+  if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Lane::f32 : Lane::f64;
+  return integer_lane(sizeof(T), std::is_signed_v<T>);
+}
 
 constexpr bool is_comparison(Op op) { return op >= Op::eq && op <= Op::ge; }
 
@@ -158,7 +168,9 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
     return gather(a.lanes<u64>()[0]) | gather(a.lanes<u64>()[1]) << 8;
   } else if constexpr (O == Op::widen) {
     return V128::from(std::array{widen_single(a.words[0]), widen_single(a.words[1])});
-  } else if constexpr (O == Op::narrow || O == Op::round_to_single) {
+  } else if constexpr (O == Op::to_double) {
+    return V128::from(std::array<f64, 2>{a.lanes<f32>()[0], a.lanes<f32>()[1]});
+  } else if constexpr (O == Op::narrow || O == Op::to_single) {
     const auto single = [&](int i) {
       if (O == Op::narrow) return narrow_double(a.lanes<u64>()[i]);
       return std::bit_cast<u32>(static_cast<f32>(a.lanes<f64>()[i]));
@@ -213,7 +225,8 @@ SYNTH_PRIMITIVE(sign_bits, u8)
 SYNTH_PRIMITIVE(shuffle, u8)
 SYNTH_PRIMITIVE(widen, f64)
 SYNTH_PRIMITIVE(narrow, f32)
-SYNTH_PRIMITIVE(round_to_single, f32)
+SYNTH_PRIMITIVE(to_double, f64)
+SYNTH_PRIMITIVE(to_single, f32)
 #undef SYNTH_PRIMITIVE
 
 template <class T>

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "support/float_mode.hpp"
+
 namespace synth {
 namespace {
 
@@ -16,6 +18,15 @@ Scalar saturate(double value, DType to) {
   if (!is_signed(to)) return {to, false, value <= 0 ? 0 : static_cast<std::uint64_t>(value)};
   if (value <= -limit) return {to, false, ~largest};
   return {to, false, static_cast<std::uint64_t>(static_cast<std::int64_t>(value))};
+}
+
+Scalar to_float(Scalar value, DType to) {
+  const DefaultFloatMode float_mode;
+  // The volatile copies keep the conversion between the two changes of mode.
+  const volatile std::uint64_t input = value.bits;
+  value.bits = input;
+  const volatile std::uint64_t output = (to == DType::float32 ? Scalar::of(value.as<float>()) : Scalar::of(value.as<double>())).bits;
+  return {to, false, output};
 }
 
 }  // namespace
@@ -37,8 +48,7 @@ Scalar Scalar::from_bits(DType dtype, std::uint64_t bits) {
 
 Scalar Scalar::cast(DType to) const {
   if (to == dtype) return {to, false, bits};
-  if (to == DType::float32) return of(as<float>());
-  if (to == DType::float64) return of(as<double>());
+  if (is_float(to)) return to_float(*this, to);
   if (to == DType::boolean) return of(as<bool>());
   return is_float(dtype) ? saturate(as<double>(), to) : from_bits(to, bits);
 }

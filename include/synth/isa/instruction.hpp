@@ -58,8 +58,11 @@ class Instruction {
 
   /// Gives a symbol its final value, with a range check.
   void resolve(std::size_t index, std::int64_t value);
-  /// Makes an operand stand for another symbol of the same stream.
-  void rename(std::size_t index, int symbol) { operands_[index] = symbol; }
+  /// Makes an operand stand for a symbol of the instruction's stream.
+  void rename(std::size_t index, int symbol) {
+    operands_[index] = symbol;
+    symbols_ |= 1U << index;
+  }
 
   /// The machine word. Throws SynthesisError while a symbol is unresolved.
   [[nodiscard]] std::uint32_t word() const;

@@ -31,13 +31,10 @@ inline constexpr Register sp = r1;
 
 #define SYNTH_CHANNEL(name, number) inline constexpr int name = number;
 #include "synth/isa/tables/spu_channels.def"
+#define SYNTH_CONSTANT(name, value) inline constexpr int name = value;
+#include "synth/isa/tables/spu_constants.def"
 
 inline constexpr std::uint32_t local_store_size = 0x40000;
-
-/// Opcodes for MFC_Cmd. A barrier or a fence is added to a get or a put.
-inline constexpr int MFC_PUT = 0x20, MFC_GET = 0x40, MFC_BARRIER = 1, MFC_FENCE = 2;
-/// Requests for MFC_WrTagUpdate.
-inline constexpr int MFC_TAG_UPDATE_IMMEDIATE = 0, MFC_TAG_UPDATE_ANY = 1, MFC_TAG_UPDATE_ALL = 2;
 inline constexpr int max_dma_size = 16384;
 
 #define SYNTH_ROW(name, ...) SYNTH_ALIAS(name, __VA_ARGS__)

@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(synth VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Synthetic programming for an emulated Cell Broadband Engine")
+
+option(SYNTH_PYTHON "Build the Python extension" OFF)
+option(SYNTH_TESTS "Build the tests" OFF)
+option(SYNTH_EXAMPLES "Build the examples" OFF)
+option(SYNTH_BENCHMARKS "Build the benchmarks" OFF)
+option(SYNTH_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(fmt 9)
+if(NOT fmt_FOUND)
+  message(FATAL_ERROR "synth needs fmt 9 or later. On Debian: apt-get install libfmt-dev")
+endif()
+
+function(synth_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                         $<$<BOOL:${SYNTH_WERROR}>:-Werror>)
+  # GCC 12 reports overlaps that do not exist in std::string (its bug 105329).
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+endfunction()
+
+add_subdirectory(src)
+if(SYNTH_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+if(SYNTH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SYNTH_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(SYNTH_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

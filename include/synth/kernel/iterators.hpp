@@ -1,0 +1,146 @@
+// Synthetic loops. A `for` over one of these runs its body once, to record it.
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "synth/kernel/stream.hpp"
+
+namespace synth {
+
+struct StreamOptions {
+  /// In bytes, a multiple of 16. By default 16 KiB, or less if many streams are zipped.
+  std::optional<int> buffer_size{};
+  /// Moves the next buffer while the body works on this one.
+  bool double_buffered = true;
+  /// Writes each buffer back. By default, only if the body writes to it.
+  std::optional<bool> save{};
+};
+
+/// What a loop runs over, and how.
+class Iterator {
+ public:
+  struct Range {
+    kernel::Handle start;
+    kernel::Handle stop;
+    std::int64_t step;
+  };
+  struct Elements {
+    Array array;
+    bool vectors;
+  };
+  struct Buffers {
+    Array array;
+    StreamOptions options;
+  };
+  using Source = std::variant<Range, Elements, Buffers>;
+  using Item = std::variant<Expr, Element, Array>;
+
+  Iterator(Stream& c, Source source, Where where);
+  /// Steps the iterators together.
+  Iterator(Stream& c, std::span<const Iterator> parts, Where where);
+
+  void set_unroll(int factor);
+  void set_parallel() { parallel_ = true; }
+
+  /// Starts recording the body, and returns an item for each source.
+  std::vector<Item> open();
+  void close();
+
+ private:
+  friend class LoopOpener;
+
+  std::shared_ptr<kernel::Recorder> recorder_;
+  std::vector<Source> sources_;
+  int unroll_ = 1;
+  bool parallel_ = false;
+  Where where_;
+  std::vector<int> open_bodies_;  // for each open(), -1 and then the bodies it opened
+};
+
+/// An Iterator for range-based `for`. It yields its one item, or a tuple of several.
+template <class... Items>
+class Loop : public Iterator {
+ public:
+  using Iterator::Iterator;
+
+  class Cursor {
+   public:
+    explicit Cursor(Iterator& loop) : loop_(&loop), items_(loop.open()) {}
+
+    auto operator*() { return take(std::index_sequence_for<Items...>{}); }
+    void operator++() { std::exchange(loop_, nullptr)->close(); }
+    bool operator!=(std::default_sentinel_t /*end*/) const { return loop_ != nullptr; }
+
+   private:
+    template <std::size_t... I>
+    auto take(std::index_sequence<I...> /*positions*/) {
+      if constexpr (sizeof...(Items) == 1) {
+        return std::get<Items...>(std::move(items_[0]));
+      } else {
+        return std::tuple<Items...>(std::get<Items>(std::move(items_[I]))...);
+      }
+    }
+
+    Iterator* loop_;
+    std::vector<Item> items_;
+  };
+
+  Cursor begin() { return Cursor(*this); }
+  static std::default_sentinel_t end() { return {}; }
+};
+
+/// start, start + step, ... up to but not including stop. The bounds may be staged.
+Loop<Expr> syn_range(Stream& c, const Term& start, const Term& stop, std::int64_t step = 1);
+inline Loop<Expr> syn_range(Stream& c, const Term& stop) { return syn_range(c, 0, stop); }
+inline Loop<Expr> syn_iter(Stream& c, const Term& count) { return syn_range(c, count); }
+
+/// Each element in turn.
+inline Loop<Element> var_iter(Stream& c, const Array& array, Where where = Where::here()) {
+  return {c, Iterator::Elements{array, false}, where};
+}
+/// A vector of elements at a time. Lanes past the end stay out of stores and outer variables.
+inline Loop<Element> vec_iter(Stream& c, const Array& array, Where where = Where::here()) {
+  return {c, Iterator::Elements{array, true}, where};
+}
+/// Moves an array through an SPU's local store, one buffer at a time.
+inline Loop<Array> stream_buffer(Stream& c, const Array& array, StreamOptions options = {}, Where where = Where::here()) {
+  return {c, Iterator::Buffers{array, options}, where};
+}
+
+// The same over an array that is bound to the kernel.
+inline Loop<Element> var_iter(Stream& c, const ArrayView& bound, Where where = Where::here()) {
+  return var_iter(c, c.array(bound, where), where);
+}
+inline Loop<Element> vec_iter(Stream& c, const ArrayView& bound, Where where = Where::here()) {
+  return vec_iter(c, c.array(bound, where), where);
+}
+inline Loop<Array> stream_buffer(Stream& c, const ArrayView& bound, StreamOptions options = {}, Where where = Where::here()) {
+  return stream_buffer(c, c.array(bound, where), options, where);
+}
+
+/// Steps the loops together. Arrays must have equal lengths; a range ends the loop early.
+template <class... Items>
+Loop<Items...> zip_iter(Stream& c, const Loop<Items>&... parts) {
+  return {c, std::array<Iterator, sizeof...(Items)>{parts...}, Where()};
+}
+
+/// Repeats the body `factor` times in each trip around the loop.
+template <std::derived_from<Iterator> L>
+L unroll(L loop, int factor) {
+  loop.set_unroll(factor);
+  return loop;
+}
+
+/// Gives each worker one contiguous share of the iterations.
+template <std::derived_from<Iterator> L>
+L parallel(L loop) {
+  loop.set_parallel();
+  return loop;
+}
+
+}  // namespace synth

@@ -1,0 +1,83 @@
+// Instruction streams: what a kernel is built in.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "synth/kernel/values.hpp"
+
+namespace synth {
+
+namespace object {
+struct Program;
+}
+
+/// Records instructions and statements. Nothing is encoded until the words are asked for, and the
+/// stream can be extended afterwards. One thread at a time may use it.
+class Stream {
+ public:
+  explicit Stream(Isa isa);
+  Stream(const Stream&) = delete;
+  Stream(Stream&&) noexcept = default;
+  Stream& operator=(const Stream&) = delete;
+  Stream& operator=(Stream&&) noexcept = default;
+  ~Stream() = default;
+
+  [[nodiscard]] Isa isa() const;
+
+  /// Returns the instruction's index among those added.
+  int add(const Instruction& instruction, Where where = Where::here());
+  /// The name appears in errors.
+  Label label(std::string name = {}, Where where = Where::here());
+  void bind(Label label, Where where = Where::here());
+
+  // Parameters are passed in the order they are declared.
+  Expr param(std::string name, DType dtype, Where where = Where::here());
+  Array array(std::string name, DType dtype, Where where = Where::here());
+  template <Number T>
+  Expr param(std::string name, Where where = Where::here()) { return param(std::move(name), dtype_of<T>(), where); }
+  template <Number T>
+  Array array(std::string name, Where where = Where::here()) { return array(std::move(name), dtype_of<T>(), where); }
+  /// An array that every run uses in place. It takes no place among the arguments.
+  Array array(ArrayView bound, Where where = Where::here());
+
+  /// Which of the workers runs the code, from 0, and how many there are.
+  Expr rank();
+  Expr n_workers();
+
+  /// Ends the kernel with a result.
+  void ret(const Term& result);
+
+  /// Makes a literal a value of this stream.
+  Expr stage(const Term& term);
+
+  [[nodiscard]] std::vector<std::uint32_t> words() const;
+  /// Source for GNU as.
+  [[nodiscard]] std::string listing() const;
+  /// The finished code. It is kept until the stream changes.
+  [[nodiscard]] std::shared_ptr<const object::Program> program() const;
+
+  [[nodiscard]] const std::shared_ptr<kernel::Recorder>& recorder() const { return recorder_; }
+
+ private:
+  std::shared_ptr<kernel::Recorder> recorder_;
+  mutable std::shared_ptr<const object::Program> program_;
+  mutable std::uint64_t program_revision_ = 0;
+};
+
+namespace ppc {
+/// PowerPC and VMX code for the PPE.
+struct InstructionStream : Stream {
+  InstructionStream() : Stream(Isa::ppc) {}
+};
+}  // namespace ppc
+
+namespace spu {
+struct InstructionStream : Stream {
+  InstructionStream() : Stream(Isa::spu) {}
+};
+}  // namespace spu
+
+}  // namespace synth

@@ -1,0 +1,10 @@
+// All of synth.
+#pragma once
+
+#include "synth/isa/ppc.hpp"
+#include "synth/isa/spu.hpp"
+#include "synth/kernel/channels.hpp"
+#include "synth/kernel/iterators.hpp"
+#include "synth/kernel/operators.hpp"
+#include "synth/kernel/variables.hpp"
+#include "synth/runtime/processor.hpp"

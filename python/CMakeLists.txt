@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT SKBUILD)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
+                  OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(pybind11 3 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+pybind11_add_module(_core NO_EXTRAS ${sources})
+target_include_directories(_core PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(_core PRIVATE synth::synth)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL $<$<BOOL:${SKBUILD}>:-s>)
+synth_warnings(_core)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION synth)
+else()
+  # Makes <build>/python a folder that the package can be imported from.
+  set(package "${CMAKE_CURRENT_BINARY_DIR}/synth")
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+  file(MAKE_DIRECTORY "${package}")
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/synth" synth/*.py)
+  foreach(module IN LISTS modules)
+    file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/synth/${module}" "${package}/${module}" SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,124 @@
+#include "convert.hpp"
+
+#include <cstring>
+#include <unordered_set>
+
+namespace synth::python {
+namespace {
+
+std::optional<DType> find_dtype(const py::dtype& dtype) {
+  const auto size = static_cast<std::size_t>(dtype.itemsize());
+  switch (dtype.kind()) {
+    case 'b': return DType::boolean;
+    case 'i': return integer_dtype(size, true);
+    case 'u': return integer_dtype(size, false);
+    case 'f':
+      if (size == 4 || size == 8) return size == 4 ? DType::float32 : DType::float64;
+      [[fallthrough]];
+    default: return std::nullopt;
+  }
+}
+
+Scalar from_int(py::handle number, bool weak) {
+  int overflow = 0;
+  const long long value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (overflow == 0) return Scalar::of(value, weak);
+  const unsigned long long large = PyLong_AsUnsignedLongLong(number.ptr());
+  if (PyErr_Occurred() == nullptr) return Scalar::of(large, weak);
+  PyErr_Clear();
+  throw ValueError("the integer does not fit 64 bits");
+}
+
+bool is_numpy_scalar(py::handle object) {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> generic;
+  return py::isinstance(object, generic.call_once_and_store_result([] { return py::module_::import("numpy").attr("generic"); }).get_stored());
+}
+
+}  // namespace
+
+Where caller() {
+  static auto& names = *new std::unordered_set<std::string>;
+  static const std::string* last = &*names.emplace().first;
+  PyFrameObject* frame = PyEval_GetFrame();
+  if (frame == nullptr) return {};
+  PyCodeObject* code = PyFrame_GetCode(frame);
+  const auto keep = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(code));
+  const char* name = PyUnicode_AsUTF8(code->co_filename);
+  if (name == nullptr) {
+    PyErr_Clear();
+    return {};
+  }
+  if (*last != name) last = &*names.emplace(name).first;
+  return {last->c_str(), PyFrame_GetLineNumber(frame)};
+}
+
+std::string type_name(py::handle object) { return py::str(py::type::handle_of(object).attr("__name__")); }
+
+DType to_dtype(py::handle dtype) {
+  const py::dtype described = py::dtype::from_args(py::reinterpret_borrow<py::object>(dtype));
+  if (const auto found = find_dtype(described)) return *found;
+  throw TypeError("the Cell has no " + std::string(py::str(described)) + "; use an integer type, float32 or float64");
+}
+
+std::optional<DType> to_optional_dtype(py::handle dtype) { return dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)); }
+
+py::dtype from_dtype(DType dtype) { return py::dtype(std::string(name_of(dtype))); }
+
+std::optional<Scalar> to_scalar(py::handle number) {
+  if (PyLong_Check(number.ptr()) != 0) return from_int(number, true);
+  if (PyFloat_CheckExact(number.ptr()) != 0) return Scalar::of(PyFloat_AS_DOUBLE(number.ptr()), true);
+  if (!is_numpy_scalar(number)) return std::nullopt;
+  const py::array boxed = py::array::ensure(number);
+  const DType dtype = to_dtype(boxed.dtype());
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, boxed.data(), size_of(dtype));
+  return Scalar::from_bits(dtype, bits);
+}
+
+std::optional<Term> try_term(py::handle object) {
+  if (py::isinstance<Expr>(object)) return Term(object.cast<const Expr&>(), caller());
+  if (py::isinstance<Place>(object)) return Term(object.cast<const Place&>(), caller());
+  if (const auto number = to_scalar(object)) return Term(*number, caller());
+  return std::nullopt;
+}
+
+Term to_term(py::handle object) {
+  if (auto term = try_term(object)) return std::move(*term);
+  throw TypeError("expected a number, a variable, an element or an expression, not " + type_name(object));
+}
+
+ArrayView to_view(py::handle array) {
+  py::array held = py::isinstance<py::array>(array) || PyObject_CheckBuffer(array.ptr()) == 0
+                       ? py::reinterpret_borrow<py::array>(array)
+                       : py::array::ensure(py::memoryview(py::reinterpret_borrow<py::object>(array)));
+  if (!py::isinstance<py::array>(held)) throw TypeError("expected a NumPy array, not " + type_name(array));
+  ArrayView view;
+  const py::dtype dtype = held.dtype();
+  const auto found = find_dtype(dtype);
+  view.dtype = found ? *found : to_dtype(dtype);
+  view.big_endian = dtype.byteorder() == '>';
+  view.data = static_cast<std::byte*>(const_cast<void*>(held.data()));
+  view.writable = held.writeable();
+  for (py::ssize_t axis = 0; axis < held.ndim(); ++axis) view.axes.push_back({static_cast<std::size_t>(held.shape(axis)), held.strides(axis)});
+  view.owner = {held.release().ptr(), [](PyObject* object) {
+                  const py::gil_scoped_acquire gil;
+                  Py_DECREF(object);
+                }};
+  return view;
+}
+
+Argument to_argument(py::handle object) {
+  if (py::isinstance<py::array>(object)) return to_view(object);
+  if (const auto number = to_scalar(object)) return *number;
+  return to_view(object);
+}
+
+py::object from_result(const Result& result) {
+  if (result.lanes == 0) return py::none();
+  if (result.lanes > 1) return py::array(from_dtype(result.dtype), result.lanes, result.bits.data());
+  const Scalar value = result.lane(0);
+  if (is_float(value.dtype)) return py::float_(value.as<double>());
+  return is_signed(value.dtype) ? py::int_(value.as<std::int64_t>()) : py::int_(value.bits);
+}
+
+}  // namespace synth::python

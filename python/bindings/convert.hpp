@@ -1,0 +1,45 @@
+// Between Python objects and the library's values.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "synth/kernel/values.hpp"
+#include "synth/runtime/call.hpp"
+
+namespace synth::python {
+
+namespace py = pybind11;
+
+/// The line of Python that called into the module.
+Where caller();
+
+std::string type_name(py::handle object);
+
+DType to_dtype(py::handle dtype);
+std::optional<DType> to_optional_dtype(py::handle dtype);
+py::dtype from_dtype(DType dtype);
+
+/// Nothing if the object is not a number. Python's own numbers are weak.
+std::optional<Scalar> to_scalar(py::handle number);
+/// Nothing if the object is neither a number nor staged.
+std::optional<Term> try_term(py::handle object);
+Term to_term(py::handle object);
+
+/// An ndarray or another buffer, without a copy. The view keeps the object alive.
+ArrayView to_view(py::handle array);
+Argument to_argument(py::handle object);
+py::object from_result(const Result& result);
+
+// One for each part of the module
+void bind_errors(py::module_& module);
+void bind_instructions(py::module_& module);
+void bind_values(py::module_& module);
+void bind_streams(py::module_& module);
+void bind_iterators(py::module_& module);
+void bind_processor(py::module_& module);
+
+}  // namespace synth::python

@@ -1,0 +1,49 @@
+#include "convert.hpp"
+
+namespace synth::python {
+namespace {
+
+// The module keeps these alive.
+py::handle synthesis_error, fault, deadlock;
+
+py::handle add_error(py::module_& module, const char* name, py::handle base, const char* doc) {
+  PyObject* type = PyErr_NewExceptionWithDoc((std::string("synth.") + name).c_str(), doc, base.ptr(), nullptr);
+  module.add_object(name, type);
+  return type;
+}
+
+void set_fault(py::handle type, const Fault& error) {
+  const py::object instance = type(error.what());
+  instance.attr("pc") = error.pc();
+  py::set_error(type, instance);
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Deadlock& error) {
+    set_fault(deadlock, error);
+  } catch (const Fault& error) {
+    set_fault(fault, error);
+  } catch (const SynthesisError& error) {
+    py::set_error(synthesis_error, error.what());
+  } catch (const TypeError& error) {
+    py::set_error(PyExc_TypeError, error.what());
+  } catch (const ValueError& error) {
+    py::set_error(PyExc_ValueError, error.what());
+  } catch (const TimeoutError& error) {
+    py::set_error(PyExc_TimeoutError, error.what());
+  }
+}
+
+}  // namespace
+
+void bind_errors(py::module_& module) {
+  synthesis_error = add_error(module, "SynthesisError", PyExc_ValueError, "The program being built is wrong.");
+  fault = add_error(module, "Fault", PyExc_RuntimeError, "The running program broke a rule of the machine, at the guest address `pc`.");
+  deadlock = add_error(module, "Deadlock", fault, "The running program waits for something that nobody can supply.");
+  py::register_local_exception_translator(translate);
+}
+
+}  // namespace synth::python

@@ -1,0 +1,12 @@
+#include "convert.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace synth::python;
+  module.doc() = "The compiled part of synth. Import its names from synth.";
+  bind_errors(module);
+  bind_instructions(module);
+  bind_values(module);
+  bind_streams(module);
+  bind_iterators(module);
+  bind_processor(module);
+}

@@ -1,0 +1,7 @@
+"""PowerPC mnemonics and registers: `ppc.addi(ppc.r3, 0, 31)`."""
+
+from synth import _core
+
+InstructionStream = _core.PpcStream
+globals().update(_core.ppc_names)
+sp, gp_return, fp_return = (_core.ppc_names[name] for name in ("r1", "r3", "f1"))

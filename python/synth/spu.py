@@ -1,0 +1,7 @@
+"""SPU mnemonics, registers and channels: `spu.wrch(spu.SPU_WrOutMbox, spu.r3)`."""
+
+from synth import _core
+
+InstructionStream = _core.SpuStream
+globals().update(_core.spu_names)
+sp = _core.spu_names["r1"]

@@ -1,0 +1,28 @@
+# In pipeline order. A folder includes only from those before it.
+set(stages support isa object regalloc kernel transform codegen frontend
+           machine semantics interp jit runtime)
+list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(synth ${sources})
+add_library(synth::synth ALIAS synth)
+set_target_properties(synth PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
+target_compile_features(synth PUBLIC cxx_std_20)
+target_include_directories(synth
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(synth PRIVATE fmt::fmt Threads::Threads)
+# A contracted a * b + c would round differently from the guest's.
+target_compile_options(synth PRIVATE -ffp-contract=off -fno-semantic-interposition)
+synth_warnings(synth)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  include(${PROJECT_SOURCE_DIR}/cmake/asmjit.cmake)
+  file(GLOB host_sources CONFIGURE_DEPENDS jit/x86/*.cpp)
+  target_sources(synth PRIVATE ${host_sources} $<TARGET_OBJECTS:synth_asmjit>)
+  target_include_directories(synth SYSTEM PRIVATE ${asmjit_include})
+  target_compile_definitions(synth PRIVATE ${asmjit_definitions})
+else()
+  target_sources(synth PRIVATE jit/portable/no_host.cpp)
+endif()

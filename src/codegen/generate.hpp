@@ -1,0 +1,10 @@
+// From a lowered Tree to machine code: selection, registers, frame, layout.
+#pragma once
+
+#include "kernel/tree.hpp"
+
+namespace synth::codegen {
+
+object::Program generate(const kernel::Tree& tree);
+
+}  // namespace synth::codegen

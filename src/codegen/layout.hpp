@@ -1,0 +1,11 @@
+// Gives labels their addresses, and encodes.
+#pragma once
+
+#include "codegen/machine_code.hpp"
+
+namespace synth::codegen {
+
+/// Fills the program's words and lines. A generated branch that cannot reach goes round a long one.
+void lay_out(MachineCode& code, object::Program& program);
+
+}  // namespace synth::codegen

@@ -1,0 +1,136 @@
+#include "codegen/registers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/frame.hpp"
+#include "synth/support/error.hpp"
+
+namespace synth::codegen {
+namespace {
+
+using isa::Kind;
+
+/// Volatile registers first, since the others must be saved.
+std::array<std::vector<int>, 5> free_registers(const RawUsage& raw) {
+  std::array<std::vector<int>, 5> banks;
+  const auto offer = [&](Kind kind, int first, int last) {
+    for (int reg = first; reg <= last; ++reg) {
+      if (!raw.names(kind, reg)) banks[static_cast<int>(kind)].push_back(reg);
+    }
+  };
+  offer(Kind::gpr, 3, 12);
+  offer(Kind::gpr, 14, 31);
+  offer(Kind::fpr, 0, 31);
+  offer(Kind::vr, 0, 31);
+  offer(Kind::spu, 3, 127);
+  return banks;
+}
+
+/// Calls `visit(operand, field)` for each register symbol.
+void each_symbol(const Item& item, auto visit) {
+  if (!item.instruction) return;
+  const isa::Row& row = item.instruction->row();
+  for (std::size_t i = 0; i < row.arity; ++i) {
+    if (item.instruction->is_symbol(i) && isa::is_register(row.fields[i]->kind)) visit(i, *row.fields[i]);
+  }
+}
+
+bool branches(const Item& item) {
+  return item.instruction && (item.instruction->row().base().effects & isa::effect::branches) != 0;
+}
+
+std::optional<int> target_of(const Instruction& branch) {
+  for (std::size_t i = 0; i < branch.row().arity; ++i) {
+    if (branch.row().fields[i]->kind == Kind::label && branch.is_symbol(i)) return branch.operand(i);
+  }
+  return std::nullopt;
+}
+
+/// Any branch is taken to fall through too. An indirect one goes by way of a last, empty block to
+/// every place that it might reach.
+regalloc::Problem describe(const MachineCode& code) {
+  regalloc::Problem problem;
+  for (const regalloc::Variable& variable : code.registers) problem.add_variable(variable);
+  std::vector<int> label_blocks(code.labels, -1);
+  std::vector<std::pair<int, std::optional<int>>> jumps;
+  int block = problem.begin_block(1);
+  bool after_branch = false;
+  for (const Item& item : code.items) {
+    if (after_branch || item.label >= 0) {
+      problem.add_edge(block, block + 1);
+      block = problem.begin_block(std::pow(8.0F, static_cast<float>(std::min(item.depth, 6))));
+    }
+    if (item.label >= 0) label_blocks[item.label] = block;
+    problem.next_step();
+    each_symbol(item, [&](std::size_t i, const isa::Field& field) {
+      if (field.reads()) problem.use(item.instruction->operand(i));
+      if (field.writes()) problem.define(item.instruction->operand(i));
+    });
+    if (item.is_move) problem.prefer_same(item.instruction->operand(0), item.instruction->operand(1));
+    after_branch = branches(item);
+    if (after_branch) jumps.emplace_back(block, target_of(*item.instruction));
+  }
+  const int anywhere = problem.begin_block(1);
+  for (const auto& [from, label] : jumps) problem.add_edge(from, label ? label_blocks[*label] : anywhere);
+  if (std::ranges::any_of(jumps, [](const auto& jump) { return !jump.second; })) {
+    for (int to = 1; to < anywhere; ++to) problem.add_edge(anywhere, to);
+  }
+  return problem;
+}
+
+/// Gives each use and definition of a spilled register a short-lived one of its own.
+void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
+  const int first_offset = frame_header(code.isa) + code.frame_size;
+  code.frame_size += 16 * solution.slots;
+  std::vector<Item> items;
+  const auto temporary = [&](Kind kind) { return code.new_register({static_cast<int>(kind), -1, false}); };
+  for (Item item : code.items) {
+    std::vector<Item> after;
+    std::map<int, Reg> stand_ins;
+    each_symbol(item, [&](std::size_t i, const isa::Field& field) {
+      const int symbol = item.instruction->operand(i);
+      const int slot = solution.locations[symbol].slot;
+      if (slot < 0) return;
+      const Reg stand_in = stand_ins.try_emplace(symbol, temporary(field.kind)).first->second;
+      item.instruction->rename(i, static_cast<int>(stand_in.value));
+      const auto access = [&](bool store, std::vector<Item>& to) {
+        const Reg index = temporary(code.isa == Isa::spu ? Kind::spu : Kind::gpr);
+        for (const Instruction& step : frame_access(store, stand_in, first_offset + 16 * slot, index)) {
+          to.push_back({.instruction = step, .where = item.where, .depth = item.depth});
+        }
+      };
+      if (field.reads()) access(false, items);
+      if (field.writes()) access(true, after);
+    });
+    items.push_back(item);
+    items.insert(items.end(), after.begin(), after.end());
+  }
+  code.items = std::move(items);
+}
+
+}  // namespace
+
+RegisterSet assign_registers(MachineCode& code, const RawUsage& raw) {
+  RegisterSet written = raw.written;
+  if (code.registers.empty()) return written;
+  const auto banks = free_registers(raw);
+  regalloc::Solution solution;
+  while ((solution = describe(code).solve(banks)).slots > 0) {
+    if (solution.failed) {
+      throw SynthesisError("raw instructions name so many registers and variables that generated code has too few left");
+    }
+    add_spill_code(code, solution);
+  }
+  for (Item& item : code.items) {
+    each_symbol(item, [&](std::size_t i, const isa::Field& field) {
+      const int reg = solution.locations[item.instruction->operand(i)].reg;
+      item.instruction->resolve(i, reg);
+      written[static_cast<int>(field.kind)][reg] |= field.writes();
+    });
+  }
+  std::erase_if(code.items, [](const Item& item) { return item.is_move && item.instruction->operand(0) == item.instruction->operand(1); });
+  return written;
+}
+
+}  // namespace synth::codegen

@@ -1,0 +1,43 @@
+// Instruction selection for the SPU. A scalar sits in the preferred slot; one of up to 32 bits is
+// kept extended to a word. A condition is a mask in word 0.
+#pragma once
+
+#include "codegen/selector.hpp"
+#include "synth/isa/spu.hpp"
+
+namespace synth::codegen {
+
+class SpuSelector final : public Selector {
+ public:
+  using Selector::Selector;
+
+ private:
+  // In spu_control.cpp
+  Instruction move(Reg to, Reg from) override { return spu::lr(to, from); }
+  Reg load_constant(const Value& value) override;
+  Reg load_argument(Type type, int stack_offset) override;
+  void store(const kernel::Store& store) override;
+  void write_channel(const kernel::WriteChannel& write) override { emit(spu::wrch(write.channel, reg(write.value))); }
+  void jump(Label target) override { emit(spu::br(target)); }
+  void branch_unless(ValueId condition, Label target) override { emit(spu::brz(reg(condition), target)); }
+  void repeat(const kernel::Repeat& repeat) override;
+  Reg load(const Value& value);
+  Reg load_word(std::uint32_t word);
+  Reg add_constant(Reg x, std::int64_t number);
+
+  // In spu_arithmetic.cpp
+  Reg compute(const Value& value) override;
+  Reg compute_float(const Value& value);
+  Reg compute_words(const Value& value);
+  Reg compute_narrow_lanes(const Value& value);
+  Reg compute_doublewords(const Value& value);
+  Reg convert(const Value& value);
+  Reg extend(Reg x, DType dtype);
+  Reg shuffle(Reg x, std::array<std::uint32_t, 4> control) { return make(spu::shufb, x, x, constant_words(control)); }
+  Reg add64(Reg x, Reg y);
+  Reg multiply64(Reg x, Reg y);
+  Reg shift_left64(Reg x, int count);
+  Reg greater64(Reg x, Reg y, bool with_sign);
+};
+
+}  // namespace synth::codegen

@@ -1,0 +1,77 @@
+// Appends to a Function. On the way it folds constants, shares equal values and hoists invariant
+// ones out of the current loop, so there are no separate passes for those.
+#pragma once
+
+#include <memory_resource>
+#include <unordered_map>
+#include <utility>
+
+#include "jit/ir.hpp"
+
+namespace synth::jit {
+
+class Builder {
+ public:
+  explicit Builder(Function& function) : function_(function) {}
+
+  [[nodiscard]] Function& function() { return function_; }
+  /// The reference is good until the next instruction is made.
+  const Instr& operator[](Ref ref) const { return function_[ref]; }
+
+  int add_block(float weight, int loop = -1);
+  /// Goes on in `block`. Invariant values go to `preheader`, if there is one.
+  void enter(int block, int preheader = -1);
+  /// Goes on in a cold list, where no value is shared or hoisted. Returns the one before, or -1.
+  int enter_cold(int list) { return std::exchange(cold_, list); }
+  [[nodiscard]] int block() const { return block_; }
+  Ref add_parameter(int block, bool vector, u8 width = 64);
+
+  Ref constant(u64 value);
+  Ref constant(V128 value);
+  [[nodiscard]] bool is_constant(Ref ref) const { return function_[ref].form == Form::constant; }
+
+  Ref primitive(Op op, Lane lane, Ref a, Ref b = none, Ref c = none);
+  Ref table_load(Ref address, int offset, bool vector);
+  /// Any other instruction, as given.
+  Ref append(Instr instr);
+
+  /// Form::repair. What `exact` builds goes in the cold list.
+  Ref repair(Ref value, Ref mask, auto exact) {
+    if (is_constant(mask)) return function_[mask].constant.is_zero() ? value : exact();
+    const int list = static_cast<int>(function_.cold.size());
+    function_.cold.emplace_back();
+    const int outer = enter_cold(list);
+    const Ref repaired = exact();
+    enter_cold(outer);
+    return append({.form = Form::repair, .vector = true, .args = {value, mask, repaired}, .number = list});
+  }
+
+  /// The comparison that holds when `flag` is not zero.
+  Condition condition(Ref flag);
+
+ private:
+  using Key = std::array<u64, 3>;
+  struct Hash {
+    std::size_t operator()(const Key& key) const {
+      return (key[0] * 0x9E3779B97F4A7C15 + key[1]) * 0xC2B2AE3D27D4EB4F + key[2];
+    }
+  };
+
+  Ref intern(const Instr& instr);
+  Ref share(Instr instr, bool may_hoist);
+  Ref fold(const Instr& instr);
+  // In simplify.cpp. They return an equal, cheaper value, or none.
+  Ref simplify_scalar(const Instr& instr);
+  Ref simplify_vector(const Instr& instr);
+  Ref simplify_bitwise(const Instr& instr);
+  [[nodiscard]] u8 width_of(const Instr& instr) const;
+
+  Function& function_;
+  int block_ = 0;
+  int preheader_ = -1;
+  int cold_ = -1;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Key, Ref, Hash> known_{&arena_};
+};
+
+}  // namespace synth::jit

@@ -1,0 +1,110 @@
+// The JIT's intermediate form: SSA with block parameters, free of both guest and host details.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "machine/state.hpp"
+#include "semantics/primitives.hpp"
+
+namespace synth::jit {
+
+using prim::Lane;
+using prim::Op;
+
+/// The index of an instruction, which is also its value.
+using Ref = int;
+inline constexpr Ref none = -1;
+
+/// A guest register: the integer slots, then the vector slots.
+using Slot = int;
+inline constexpr int slot_count = machine::int_slots + machine::vec_slots;
+constexpr Slot slot_of(machine::IntSlot slot) { return slot.index; }
+constexpr Slot slot_of(machine::VecSlot slot) { return machine::int_slots + slot.index; }
+constexpr bool holds_vector(Slot slot) { return slot >= machine::int_slots; }
+
+enum class Form : u8 {
+  constant,    // in no block
+  parameter,   // set by the edges into its block
+  primitive,   // op on lanes of args
+  copy,        // args[0]
+  get,         // slot `number`
+  set,         // slot `number` = args[0]
+  read_fpscr,  // word 0
+  table_load,  // like load, from memory that does not change while code runs
+  load,        // `lane` or a vector from host address args[0] + args[1] + number
+  store,       // args[2] to the same
+  call,        // helper(variant `number`, args)
+  repair,      // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
+  exit_if,     // take exit `number` if args[0] op args[1]
+};
+
+struct Instr {
+  Form form{};
+  Op op{};
+  Lane lane{};
+  bool vector = false;  // of the result, or of the stored value
+  std::array<Ref, 3> args{none, none, none};
+  int number = 0;
+  int block = -1;
+  u8 width = 64;  // a scalar's bits from here up are zero
+  machine::Helper helper = nullptr;
+  V128 constant{};  // a scalar is the low host doubleword
+
+  [[nodiscard]] bool is(Op wanted) const { return form == Form::primitive && op == wanted; }
+  [[nodiscard]] u64 scalar() const { return constant.lanes<u64>()[0]; }
+  [[nodiscard]] bool has_result() const {
+    return form != Form::set && form != Form::store && form != Form::exit_if;
+  }
+};
+
+/// A comparison of two scalars.
+struct Condition {
+  Op op;
+  Lane lane;
+  Ref a;
+  Ref b;
+};
+
+struct Write {
+  Slot slot;
+  Ref value;
+};
+
+/// Stores `writes`, then goes to a block or leaves the region.
+struct Edge {
+  int block = -1;
+  std::vector<Ref> args{};
+  std::vector<Write> writes{};
+  Ref pc = none;           // where the guest goes on after leaving
+  bool interpret = false;  // the instruction there needs the interpreter
+};
+
+struct Block {
+  std::vector<Ref> parameters;
+  std::vector<Ref> code;
+  std::optional<Condition> condition;  // picks `taken` over `next`
+  Edge taken;
+  Edge next;
+  float weight = 1;
+  int loop = -1;  // the innermost loop it belongs to, if that loop contains no other
+  bool loop_head = false;
+};
+
+/// Blocks are in layout order, and block 0 is the entry.
+struct Function {
+  std::vector<Instr> instrs;
+  std::vector<Block> blocks;
+  std::vector<std::vector<Ref>> cold;
+  std::vector<Edge> exits;
+  int guest_length = 0;
+  bool hides_float_flags = false;  // the host flags it raises must not reach the guest's FPSCR
+
+  const Instr& operator[](Ref ref) const { return instrs[ref]; }
+};
+
+/// Removes the instructions and parameters that nothing observable depends on.
+void remove_dead_code(Function& function);
+
+}  // namespace synth::jit

@@ -1,0 +1,117 @@
+#include "jit/ir_machine.hpp"
+
+#include <cstddef>
+
+#include "machine/memory.hpp"
+
+namespace synth::jit {
+namespace {
+
+namespace p = prim;
+namespace slot = machine::slot;
+using machine::Window;
+
+u8 width_of(Slot index) {
+  const bool is_flag = (index >= slot::cr_bit(0).index && index <= slot::cr_bit(31).index) ||
+                       (index >= slot::ca.index && index <= slot::so.index);
+  return is_flag ? 1 : 64;
+}
+
+}  // namespace
+
+Ref IrMachine::read(Slot slot) {
+  if (values[slot] == none) {
+    reads.set(slot);
+    values[slot] = b_.append(
+        {.form = Form::get, .vector = holds_vector(slot), .number = slot, .width = width_of(slot)});
+  }
+  return values[slot];
+}
+
+void IrMachine::write(Slot slot, Ref value) {
+  writes.set(slot);
+  if (values[slot] != value) dirty_.set(slot);
+  values[slot] = value;
+}
+
+void IrMachine::receive(int block, Slot slot) {
+  values[slot] = b_.add_parameter(block, holds_vector(slot), width_of(slot));
+}
+
+void IrMachine::flush() {
+  for_each(dirty_ & ~deferred, [&](Slot slot) {
+    b_.append({.form = Form::set, .vector = holds_vector(slot), .args = {values[slot], none, none}, .number = slot});
+  });
+  dirty_.reset();
+}
+
+std::vector<Write> IrMachine::deferred_writes() const {
+  std::vector<Write> result;
+  for_each(deferred, [&](Slot slot) { result.push_back({slot, values[slot]}); });
+  return result;
+}
+
+Edge IrMachine::leave(Ref pc, bool interpret) {
+  flush();
+  return {.writes = deferred_writes(), .pc = pc, .interpret = interpret};
+}
+
+void IrMachine::interpret_if(const Int& flag) {
+  const Ref ref = flag.in(b_);
+  if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
+  const Condition condition = b_.condition(ref);
+  std::vector<Edge>& exits = b_.function().exits;
+  exits.push_back(leave(b_.constant(pc_), true));
+  b_.append({Form::exit_if, condition.op, condition.lane, false, {condition.a, condition.b, none},
+             static_cast<int>(exits.size()) - 1});
+}
+
+Lookup IrMachine::look_up(const Int& address, const Access& access) {
+  const Int region = p::min(address >> machine::Memory::region_shift, get(slot::region_count));
+  const Ref window = (get(slot::windows) + region * (2 * sizeof(Window))).in(b_);
+  const auto field = [&](std::size_t offset, bool vector = false) {
+    return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)), vector);
+  };
+  const auto log_size = static_cast<std::size_t>(access.log_size);
+  const Int offset = address - Int(b_, field(offsetof(Window, begin)));
+  const Int flip = log_size < 3 ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
+  Lookup lookup{p::rotl(offset, (64 - log_size) % 64),
+                {b_, field(offsetof(Window, count) + 8 * log_size)},
+                flip,
+                {{b_, field(offsetof(Window, host))}, offset ^ flip}};
+  if (log_size == 4) lookup.place.shuffle = Vec(b_, field(offsetof(Window, shuffle), true));
+  return lookup;
+}
+
+Place IrMachine::checked_place(const Int& address, const Access& access) {
+  if (access.local) {
+    if (access.write) interpret_if(p::gt(get(slot::text_end), address));
+    return {get(slot::local_store), address};
+  }
+  const Lookup lookup = look_up(address, access);
+  interpret_if(p::ge(lookup.position, lookup.count));
+  return lookup.place;
+}
+
+Ref IrMachine::access(const Int& address, unsigned size, bool local, Ref value) {
+  const Access access{address.in(b_), std::countr_zero(size), value != none, local};
+  std::optional<Place> place = intercept ? intercept(access) : std::nullopt;
+  if (!place) place = checked_place(address, access);
+  const auto reordered = [&](Ref data) {
+    return place->shuffle ? p::shuffle(Vec(b_, data), *place->shuffle).in(b_) : data;
+  };
+  const Ref result = b_.append({.form = access.write ? Form::store : Form::load,
+                                .lane = p::integer_lane(static_cast<int>(std::min(size, 8U)), false),
+                                .vector = size == 16,
+                                .args = {place->base.in(b_), place->index.in(b_), access.write ? reordered(value) : none},
+                                .number = place->offset,
+                                .width = static_cast<u8>(8 * size)});
+  return access.write ? none : reordered(result);
+}
+
+Vec IrMachine::call(machine::Helper helper, int variant, const Vec& a, const Vec& b, const Vec& c) {
+  return {b_, b_.append({.form = Form::call, .vector = true, .args = {a.in(b_), b.in(b_), c.in(b_)},
+                         .number = variant, .helper = helper})};
+}
+
+}  // namespace synth::jit

@@ -1,0 +1,154 @@
+// The machine of semantics/instructions.hpp that records IR. It keeps guest registers as SSA
+// values, and writes them back before anything can look.
+#pragma once
+
+#include <bitset>
+#include <functional>
+
+#include "isa/table.hpp"
+#include "jit/values.hpp"
+#include "semantics/ppe_float.hpp"
+#include "semantics/spu_float.hpp"
+
+namespace synth::jit {
+
+using SlotSet = std::bitset<slot_count>;
+using SlotValues = std::array<Ref, slot_count>;
+
+/// Guest state that code is specialised on. Only the interpreter changes it.
+struct Mode {
+  bool non_java = false;
+  bool unusual_fpscr = false;  // a directed rounding, or an enabled exception
+
+  static constexpr int count = 4;
+  [[nodiscard]] int index() const { return (non_java ? 1 : 0) + (unusual_fpscr ? 2 : 0); }
+};
+
+struct Access {
+  Ref address;
+  int log_size;
+  bool write;
+  bool local;  // in the local store, not in main storage
+};
+
+/// Where an access lands in host memory.
+struct Place {
+  Int base;
+  Int index{};
+  int offset = 0;
+  std::optional<Vec> shuffle{};
+};
+
+/// An access's window in the memory map, and where in it the access falls.
+struct Lookup {
+  Int position;  // counted in accesses; huge if misaligned
+  Int count;
+  Int flip;
+  Place place;
+};
+
+class IrMachine {
+ public:
+  using Int = jit::Int;
+  using Vec = jit::Vec;
+
+  struct Outcome {
+    bool interpret = false;
+    Ref taken = none;  // set by a branch
+    Ref target = none;
+  };
+
+  IrMachine(Builder& builder, Isa isa, Mode mode) : b_(builder), isa_(isa), mode_(mode) {
+    values.fill(none);
+  }
+
+  Outcome translate(u64 address, u32 word);
+
+  // The translator's side
+
+  [[nodiscard]] Builder& builder() const { return b_; }
+  [[nodiscard]] Isa isa() const { return isa_; }
+  [[nodiscard]] Mode mode() const { return mode_; }
+  Ref read(Slot slot);
+  void write(Slot slot, Ref value);
+  /// Stores the changed slots that are not deferred.
+  void flush();
+  [[nodiscard]] std::vector<Write> deferred_writes() const;
+  Edge leave(Ref pc, bool interpret);
+  /// Gives `block` a parameter for the slot, which then holds it.
+  void receive(int block, Slot slot);
+  Lookup look_up(const Int& address, const Access& access);
+
+  SlotValues values;  // none where memory has the only copy
+  SlotSet deferred;   // kept in host registers, and stored only on the way out
+  SlotSet reads;      // slots that were read before any write
+  SlotSet writes;
+  bool raises_vector_flags = false;
+  /// May place an access itself, which then goes unchecked.
+  std::function<std::optional<Place>(const Access&)> intercept;
+
+  // The instructions' side
+
+  Int get(machine::IntSlot slot) { return {b_, read(slot_of(slot))}; }
+  Vec get(machine::VecSlot slot) { return {b_, read(slot_of(slot))}; }
+  void set(machine::IntSlot slot, const Int& value) { write(slot_of(slot), value.in(b_)); }
+  void set(machine::VecSlot slot, const Vec& value) { write(slot_of(slot), value.in(b_)); }
+
+  [[nodiscard]] u64 pc() const { return pc_; }
+  [[nodiscard]] bool records() const { return (form_ & isa::effect::records) != 0; }
+  [[nodiscard]] bool overflows() const { return (form_ & isa::effect::overflows) != 0; }
+  [[nodiscard]] bool links() const { return (form_ & isa::effect::links) != 0; }
+  [[nodiscard]] bool non_java() const { return mode_.non_java; }
+
+  template <class T>
+  Int load(T /*type*/, const Int& address) { return {b_, access(address, sizeof(T), false, none)}; }
+  Vec load(V128 /*type*/, const Int& address) { return {b_, access(address, 16, false, none)}; }
+  template <class T>
+  void store(T /*type*/, const Int& address, const Int& value) { access(address, sizeof(T), false, value.in(b_)); }
+  void store(V128 /*type*/, const Int& address, const Vec& value) { access(address, 16, false, value.in(b_)); }
+  Vec load_local(const Int& address) { return {b_, access(address, 16, true, none)}; }
+  void store_local(const Int& address, const Vec& value) { access(address, 16, true, value.in(b_)); }
+
+  void branch(const Int& taken, const Int& target) { outcome_ = {false, taken.in(b_), target.in(b_)}; }
+  void interpret(const auto& /*action*/) { outcome_.interpret = true; }
+
+  Vec repair(const Vec& value, const Vec& mask, auto exact) {
+    return {b_, b_.repair(value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); })};
+  }
+  Vec call(machine::Helper helper, int variant, const Vec& a, const Vec& b = {}, const Vec& c = {});
+
+  // In guarded_floats.cpp
+  void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, const Vec& a, const Vec& b, const Vec& c);
+  std::array<Int, 4> ppe_compare(bool ordered, const Vec& a, const Vec& b);
+  Vec spu_single(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c);
+
+ private:
+  /// Hands the current instruction to the interpreter if `flag` is set.
+  void interpret_if(const Int& flag);
+  Place checked_place(const Int& address, const Access& access);
+  /// A load if `value` is none, or else a store.
+  Ref access(const Int& address, unsigned size, bool local, Ref value);
+
+  Vec as_single(const Vec& x);
+  Vec guarded_ppe_result(semantics::FloatKind kind, const std::array<Vec, 3>& operands);
+  Vec denormal_lanes(const Vec& x);
+
+  Builder& b_;
+  Isa isa_;
+  Mode mode_;
+  SlotSet dirty_;
+  u64 pc_ = 0;
+  isa::Effects form_ = 0;
+  Outcome outcome_;
+  std::vector<bool> spu_results_;  // by Ref: never denormal
+};
+
+/// Calls `visit` with each slot in the set.
+void for_each(const SlotSet& slots, auto visit) {
+  if (slots.none()) return;
+  for (Slot slot = 0; slot < slot_count; ++slot) {
+    if (slots[slot]) visit(slot);
+  }
+}
+
+}  // namespace synth::jit

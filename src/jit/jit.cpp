@@ -1,0 +1,61 @@
+#include "jit/jit.hpp"
+
+#include "jit/host.hpp"
+#include "jit/translate.hpp"
+
+namespace synth::jit {
+namespace {
+
+namespace fpscr = semantics::fpscr;
+
+Mode mode_of(const machine::Core& core) {
+  if (core.isa == Isa::spu) return {};
+  return {core.state[machine::slot::non_java] != 0,
+          (core.state.fpscr.words[0] & (fpscr::enables | fpscr::RN)) != 0};
+}
+
+}  // namespace
+
+bool available() { return host::available(); }
+
+const void* Jit::compile(const machine::Core& core) {
+  const std::lock_guard lock(mutex_);
+  const Mode mode = mode_of(core);
+  std::vector<Entry>& table = tables_.at(mode.index());
+  if (table.empty()) {
+    table = std::vector<Entry>(words_.size());
+    translated_.resize(words_.size());
+    published_[mode.index()].store(table.data(), std::memory_order_release);
+  }
+  Entry& entry = table[(core.state.pc - base_) / 4];
+  if (const void* code = entry.load()) return code;
+
+  const Text text{isa_, base_, words_};
+  const Region region(text, mode, core.state.pc);
+  for (const Region::Node& node : region.nodes) {
+    std::fill_n(translated_.begin() + static_cast<s64>(node.address - base_) / 4, node.length, true);
+  }
+  regions_.emplace_back(&entry, host::compile(translate(text, mode, region), {table.data(), base_, words_.size_bytes()}));
+  entry.store(regions_.back().second.start(), std::memory_order_release);
+  return regions_.back().second.start();
+}
+
+bool Jit::run(machine::Core& core) {
+  const Entry* table = published_[mode_of(core).index()].load(std::memory_order_acquire);
+  const void* code = table != nullptr ? table[(core.state.pc - base_) / 4].load(std::memory_order_acquire) : nullptr;
+  const host::Return result = host::run(code != nullptr ? code : compile(core), core.state, isa_);
+  if (isa_ == Isa::ppc) {
+    if (result.inexact) fpscr::raise(core.state, fpscr::XX);
+    semantics::settle_fpscr(core.state);
+  }
+  return result.interpret;
+}
+
+void Jit::forget(u64 address) {
+  if (translated_.empty() || !translated_[(address - base_) / 4]) return;
+  for (const auto& [entry, code] : regions_) entry->store(nullptr);
+  regions_.clear();
+  translated_.assign(translated_.size(), false);
+}
+
+}  // namespace synth::jit

@@ -1,0 +1,45 @@
+// The JIT engine: translates a program's text region by region, as cores reach it.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "jit/executable.hpp"
+#include "machine/core.hpp"
+
+namespace synth::jit {
+
+bool available();
+
+/// The translations of one text. Any number of cores may run them at once.
+class Jit {
+ public:
+  /// `words` must outlive the Jit.
+  Jit(Isa isa, u64 base, std::span<const u32> words) : isa_(isa), base_(base), words_(words) {}
+
+  /// Runs from the core's pc, which is in the text. Returns true if the next instruction needs the
+  /// interpreter: it is irregular, or it may fault.
+  bool run(machine::Core& core);
+
+  /// Call after changing a word, while no core runs.
+  void forget(u64 address);
+
+ private:
+  using Entry = std::atomic<const void*>;
+
+  const void* compile(const machine::Core& core);
+
+  Isa isa_;
+  u64 base_;
+  std::span<const u32> words_;
+
+  std::mutex mutex_;
+  std::array<std::vector<Entry>, 4> tables_;  // by Mode, made on first use
+  std::array<std::atomic<Entry*>, 4> published_{};
+  std::vector<std::pair<Entry*, Executable>> regions_;
+  std::vector<bool> translated_;  // by word
+};
+
+}  // namespace synth::jit

@@ -1,0 +1,155 @@
+#include "jit/region.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+namespace synth::jit {
+namespace {
+
+constexpr std::size_t max_length = 2000;
+
+using Node = Region::Node;
+
+struct Scanned {
+  std::optional<u64> target;
+  bool falls_through = true;
+  bool ends_node = false;
+  bool starts_node = false;
+  SlotSet reads;
+  SlotSet writes;
+  int node = -1;
+};
+
+/// Learns what an instruction touches and where it can go, by translating it on its own.
+Scanned scan(IrMachine& m, const Text& text, u64 address) {
+  m.values.fill(none);
+  m.reads.reset();
+  m.writes.reset();
+  const auto outcome = m.translate(address, text.at(address));
+  m.flush();
+  Scanned scanned{.falls_through = !outcome.interpret, .ends_node = outcome.interpret, .reads = m.reads, .writes = m.writes};
+  if (outcome.target == none) return scanned;
+  const Builder& b = m.builder();
+  scanned.ends_node = true;
+  scanned.falls_through = !b.is_constant(outcome.taken);
+  // A callee gets a region of its own, which all its callers share.
+  const bool is_call = text.isa == Isa::ppc ? m.links() : m.writes.any();
+  if (b.is_constant(outcome.target) && !is_call) scanned.target = b[outcome.target].scalar();
+  return scanned;
+}
+
+std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, bool& raises_vector_flags) {
+  Function scratch;
+  Builder builder(scratch);
+  builder.add_block(1);
+  IrMachine m(builder, text.isa, mode);
+  std::map<u64, Scanned> code;
+  std::vector<u64> starts{entry};
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    for (u64 at = starts[i]; text.contains(at) && !code.contains(at) && code.size() < max_length; at += 4) {
+      const Scanned& scanned = code[at] = scan(m, text, at);
+      if (scanned.target) starts.push_back(*scanned.target);
+      if (!scanned.falls_through) break;
+    }
+  }
+  for (const u64 start : starts) {
+    if (const auto it = code.find(start); it != code.end()) it->second.starts_node = true;
+  }
+  raises_vector_flags = m.raises_vector_flags;
+  return code;
+}
+
+/// Adds the node at `address`, after all those first reached from it.
+void add_in_postorder(std::map<u64, Scanned>& code, u64 address, std::vector<Node>& nodes) {
+  auto last = code.find(address);
+  if (last == code.end() || last->second.node != -1) return;
+  Scanned& first = last->second;
+  first.node = -2;
+  Node node;
+  node.address = address;
+  for (;; ++last) {
+    node.length += 1;
+    node.reads |= last->second.reads;
+    node.writes |= last->second.writes;
+    const auto after = std::next(last);
+    if (last->second.ends_node || after == code.end() || after->first != last->first + 4 || after->second.starts_node) break;
+  }
+  if (const auto& target = last->second.target) add_in_postorder(code, *target, nodes);
+  if (last->second.falls_through) add_in_postorder(code, last->first + 4, nodes);
+  first.node = static_cast<int>(nodes.size());
+  nodes.push_back(std::move(node));
+}
+
+/// The nodes that lead back to `head` without passing it. Empty if the loop has a second entry.
+std::vector<int> loop_body(const std::vector<Node>& nodes, int head) {
+  std::vector<int> body{head};
+  std::vector<bool> seen(nodes.size());
+  seen[head] = true;
+  for (std::size_t i = 0; i < body.size(); ++i) {
+    for (const int from : nodes[body[i]].predecessors) {
+      if (from < head && i > 0) return {};
+      if (from < head || seen[from]) continue;
+      seen[from] = true;
+      body.push_back(from);
+    }
+  }
+  return body;
+}
+
+void find_loops(std::vector<Node>& nodes) {
+  for (int head = static_cast<int>(nodes.size()) - 1; head >= 0; --head) {
+    Node& loop = nodes[head];
+    loop.is_head = std::ranges::any_of(loop.predecessors, [&](int from) { return from >= head; });
+    if (!loop.is_head) continue;
+    const std::vector<int> body = loop_body(nodes, head);
+    if (body.empty()) {
+      loop.loop_writes.set();
+      for (const Node& node : nodes) loop.loop_length += node.length;
+    }
+    const bool innermost = std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
+    for (const int n : body) {
+      nodes[n].depth += 1;
+      if (innermost) nodes[n].loop = head;
+      loop.loop_length += nodes[n].length;
+      loop.loop_reads |= nodes[n].reads;
+      loop.loop_writes |= nodes[n].writes;
+    }
+    loop.loop_writes.set(slot_of(machine::slot::budget));
+  }
+}
+
+}  // namespace
+
+Region::Region(const Text& text, Mode mode, u64 entry) {
+  auto code = explore(text, mode, entry, raises_vector_flags);
+  length = static_cast<int>(code.size());
+  add_in_postorder(code, entry, nodes);
+  std::ranges::reverse(nodes);
+  const int count = static_cast<int>(nodes.size());
+  const auto node_at = [&](u64 address) {
+    const auto it = code.find(address);
+    return it == code.end() ? -1 : count - 1 - it->second.node;
+  };
+  for (int n = 0; n < count; ++n) {
+    Node& node = nodes[n];
+    const u64 end = node.address + 4 * static_cast<u64>(node.length);
+    const Scanned& last = code.at(end - 4);
+    if (last.target) node.taken = node_at(*last.target);
+    if (last.falls_through) node.next = node_at(end);
+    for (const int to : {node.taken, node.next}) {
+      if (to >= 0) nodes[to].predecessors.push_back(n);
+    }
+  }
+  find_loops(nodes);
+}
+
+IrMachine::Outcome translate_node(IrMachine& m, const Text& text, const Node& node) {
+  IrMachine::Outcome outcome;
+  for (u64 i = 0; i < static_cast<u64>(node.length); ++i) {
+    outcome = m.translate(node.address + 4 * i, text.at(node.address + 4 * i));
+  }
+  return outcome;
+}
+
+}  // namespace synth::jit

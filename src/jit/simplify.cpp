@@ -1,0 +1,102 @@
+// The Builder's algebra. An operand that is constant has been moved to the right where it can be.
+#include <algorithm>
+
+#include "jit/builder.hpp"
+
+namespace synth::jit {
+
+u8 Builder::width_of(const Instr& instr) const {
+  const auto width = [&](int i) { return function_[instr.args[i]].width; };
+  const auto lane_bits = static_cast<u8>(8 * prim::size_of(instr.lane));
+  if (prim::is_comparison(instr.op)) return 1;
+  const bool by_constant = instr.args[1] != none && is_constant(instr.args[1]);
+  const int count = by_constant ? static_cast<int>(function_[instr.args[1]].scalar() % 64) : 0;
+  switch (instr.op) {
+    case Op::and_: return std::min(width(0), width(1));
+    case Op::and_not: return width(0);
+    case Op::or_:
+    case Op::xor_: return std::max(width(0), width(1));
+    case Op::select: return std::max(width(1), width(2));
+    case Op::shl: return by_constant ? std::min(width(0) + count, 64) : 64;
+    case Op::shr: return prim::is_signed(instr.lane) ? 64 : std::max(width(0) - count, 0);
+    case Op::extend: return prim::is_signed(instr.lane) ? 64 : lane_bits;
+    case Op::extract: return lane_bits;
+    default: return 64;
+  }
+}
+
+/// The rules that hold for scalars and vectors alike.
+Ref Builder::simplify_bitwise(const Instr& instr) {
+  const auto [a, b, c] = instr.args;
+  const Op op = instr.op;
+  if (b == none || prim::is_float(instr.lane)) return none;
+  const auto zero = [&] { return instr.vector ? constant(V128{}) : constant(u64{0}); };
+  if (a == b && (op == Op::and_ || op == Op::or_)) return a;
+  if (a == b && (op == Op::xor_ || op == Op::sub || op == Op::and_not)) return zero();
+  if (!is_constant(b)) return none;
+  const V128 value = function_[b].constant;
+  if (value.is_zero()) {
+    if (op == Op::and_ || op == Op::mul) return b;
+    if (op == Op::add || op == Op::sub || op == Op::or_ || op == Op::xor_ || op == Op::and_not ||
+        op == Op::shl || op == Op::shr || op == Op::rotl) {
+      return a;
+    }
+  }
+  if (op == Op::sub) return primitive(Op::add, instr.lane, a, primitive(op, instr.lane, zero(), b));
+  if (op == Op::and_not) {
+    return primitive(Op::and_, Lane::u64, a, instr.vector ? constant(~value) : constant(~value.lanes<u64>()[0]));
+  }
+  const Instr inner = function_[a];
+  if ((op == Op::add || op == Op::and_ || op == Op::or_ || op == Op::xor_) && inner.is(op) &&
+      inner.lane == instr.lane && is_constant(inner.args[1])) {
+    return primitive(op, instr.lane, inner.args[0], primitive(op, instr.lane, inner.args[1], b));
+  }
+  return none;
+}
+
+Ref Builder::simplify_scalar(const Instr& instr) {
+  if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
+  const auto [a, b, c] = instr.args;
+  const Instr first = function_[a];
+  if (instr.op == Op::select && is_constant(a)) return first.scalar() != 0 ? b : c;
+  if (instr.op == Op::extend) {
+    const int bits = 8 * prim::size_of(instr.lane);
+    const bool fits = first.width + (prim::is_signed(instr.lane) ? 1 : 0) <= bits;
+    return bits == 64 || fits || (first.is(Op::extend) && first.lane == instr.lane) ? a : none;
+  }
+  if (b == none || !is_constant(b)) return none;
+  const u64 value = function_[b].scalar();
+  if (instr.op == Op::and_ && std::countr_one(value) >= first.width) return a;
+  if (instr.op == Op::and_ && value == 0xFFFFFFFF) return primitive(Op::extend, Lane::u32, a);
+  if (std::has_single_bit(value) && (instr.op == Op::mul || (instr.op == Op::div && instr.lane == Lane::u64))) {
+    const Ref count = constant(static_cast<u64>(std::countr_zero(value)));
+    return primitive(instr.op == Op::mul ? Op::shl : Op::shr, Lane::u64, a, count);
+  }
+  if (instr.op == Op::xor_ && value == 1 && first.form == Form::primitive && prim::is_comparison(first.op)) {
+    constexpr std::array opposite{Op::ne, Op::eq, Op::ge, Op::gt};  // with the operands swapped
+    return primitive(opposite[static_cast<int>(first.op) - static_cast<int>(Op::eq)], first.lane,
+                     first.args[1], first.args[0]);
+  }
+  return none;
+}
+
+Ref Builder::simplify_vector(const Instr& instr) {
+  const auto [a, b, c] = instr.args;
+  const Instr first = function_[a];
+  if (instr.op == Op::extract) {
+    const bool repeated = first.is(Op::splat) && first.lane == instr.lane;
+    return repeated ? primitive(Op::extend, instr.lane, first.args[0]) : none;
+  }
+  if (instr.op == Op::narrow && first.is(Op::widen)) return first.args[0];
+  if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
+  if (b == none || !is_constant(b)) return none;
+  const V128 value = function_[b].constant;
+  if (instr.op == Op::and_ && (~value).is_zero()) return a;
+  if (instr.op == Op::shuffle) {
+    if (prim::sign_bits(value) == 0xFFFF) return constant(V128{});
+    if ((value & prim::all<u8>(0x8F)) == V128::bytes([](int byte) { return byte ^ 3; })) return a;
+  }
+  return none;
+}
+
+}  // namespace synth::jit

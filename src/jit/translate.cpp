@@ -1,0 +1,165 @@
+#include "jit/translate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jit/counted_loop.hpp"
+
+namespace synth::jit {
+namespace {
+
+class Translator {
+ public:
+  Translator(Function& function, const Text& text, Mode mode, const Region& region)
+      : function_(function), b_(function), m_(b_, text.isa, mode), text_(text),
+        nodes_(region.nodes), starts_(nodes_.size()) {}
+
+  void run() {
+    b_.add_block(1);
+    starts_[0].arrivals.push_back({0, &Block::next, m_.values});
+    for (int n = 0; n < static_cast<int>(nodes_.size()); ++n) {
+      begin_node(n);
+      end_node(n, translate_node(m_, text_, nodes_[n]));
+    }
+  }
+
+ private:
+  using Side = Edge Block::*;
+
+  /// An edge to a node that has no block yet.
+  struct Arrival {
+    int block;
+    Side side;
+    SlotValues values;
+  };
+  struct Start {
+    std::vector<Arrival> arrivals;
+    int block = -1;
+    int preheader = -1;
+  };
+
+  static float weight(int depth) { return std::pow(8.0F, static_cast<float>(std::min(depth, 6))); }
+
+  /// Makes the block that the arrivals meet in. Values that differ between them are passed as
+  /// parameters if deferred, and are otherwise read from memory again.
+  int join(const std::vector<Arrival>& arrivals, int depth, int loop) {
+    const int block = b_.add_block(weight(depth), loop);
+    m_.values = arrivals.front().values;
+    for (const Arrival& arrival : arrivals) (function_.blocks[arrival.block].*arrival.side).block = block;
+    for (Slot slot = 0; arrivals.size() > 1 && slot < slot_count; ++slot) {
+      const auto agrees = [&](const Arrival& a) { return a.values[slot] == m_.values[slot]; };
+      if (std::ranges::all_of(arrivals, agrees)) continue;
+      m_.values[slot] = none;
+      if (!m_.deferred[slot]) continue;
+      m_.receive(block, slot);
+      for (const Arrival& a : arrivals) (function_.blocks[a.block].*a.side).args.push_back(a.values[slot]);
+    }
+    return block;
+  }
+
+  void begin_node(int n) {
+    const Region::Node& node = nodes_[n];
+    Start& start = starts_[n];
+    if (node.loop == n) return begin_innermost_loop(n);
+    m_.deferred = node.loop >= 0 ? nodes_[node.loop].loop_writes : SlotSet();
+    start.block = join(start.arrivals, node.depth, node.loop);
+    b_.enter(start.block, node.loop >= 0 ? starts_[node.loop].preheader : -1);
+    if (!node.is_head) return;
+    for (Slot slot = 0; slot < slot_count; ++slot) {
+      Ref& value = m_.values[slot];
+      if (value != none && (node.loop_writes[slot] || !b_.is_constant(value))) value = none;
+    }
+  }
+
+  void begin_innermost_loop(int n) {
+    const Region::Node& node = nodes_[n];
+    Start& start = starts_[n];
+    m_.deferred.reset();
+    b_.enter(join(start.arrivals, node.depth - 1, -1));
+    for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
+    m_.deferred = node.loop_writes;
+    float loop_weight = weight(node.depth);
+    if (node.taken == n && node.loop_length == node.length && add_counted_loop(m_, text_, node, loop_weight)) {
+      loop_weight /= 4;
+    }
+    for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });
+    start.preheader = b_.block();
+    start.block = b_.add_block(loop_weight, n);
+    function_.blocks[start.block].loop_head = true;
+    function_.blocks[start.preheader].next = {start.block, deferred_values(m_)};
+    for_each(m_.deferred, [&](Slot slot) { m_.receive(start.block, slot); });
+    b_.enter(start.block, start.preheader);
+  }
+
+  void end_node(int n, IrMachine::Outcome outcome) {
+    const Region::Node& node = nodes_[n];
+    const u64 end = node.address + 4 * static_cast<u64>(node.length);
+    const int block = b_.block();
+    m_.flush();
+    if (outcome.interpret) {
+      function_.blocks[block].next = m_.leave(b_.constant(end - 4), true);
+    } else if (outcome.target == none) {
+      connect(n, block, &Block::next, node.next, b_.constant(end));
+    } else if (node.next < 0 && b_.is_constant(outcome.taken) && b_[outcome.taken].scalar() != 0) {
+      connect(n, block, &Block::next, node.taken, outcome.target);
+    } else {
+      function_.blocks[block].condition = b_.condition(outcome.taken);
+      connect(n, block, &Block::taken, node.taken, outcome.target);
+      connect(n, block, &Block::next, node.next, b_.constant(end));
+    }
+  }
+
+  /// Points a side of `block`, which ends node `from`, at node `to` or else at guest address `pc`.
+  void connect(int from, int block, Side side, int to, Ref pc) {
+    Edge edge;
+    if (to < 0) {
+      edge = m_.leave(pc, false);
+    } else if (to <= from) {
+      edge.block = add_latch(block, nodes_[from].loop == to, to, pc);
+    } else {
+      starts_[to].arrivals.push_back({block, side, m_.values});
+    }
+    if (to >= 0 && nodes_[to].loop != nodes_[from].loop) edge.writes = m_.deferred_writes();
+    function_.blocks[block].*side = std::move(edge);
+  }
+
+  /// The block that closes a loop. It leaves when the time slice is used up.
+  int add_latch(int from, bool innermost, int head, Ref pc) {
+    const SlotValues values = m_.values;
+    const SlotSet deferred = m_.deferred;
+    if (!innermost) m_.deferred.reset();
+    const int latch = b_.add_block(function_.blocks[from].weight, innermost ? head : -1);
+    b_.enter(latch);
+    const Int budget = m_.get(machine::slot::budget) - nodes_[head].loop_length;
+    m_.set(machine::slot::budget, budget);
+    Edge out = m_.leave(pc, false);
+    const Condition goes_on = b_.condition(prim::gt<s64>(budget, u64{0}).in(b_));
+    Block& block = function_.blocks[latch];
+    block.condition = goes_on;
+    block.taken = {starts_[head].block, deferred_values(m_)};
+    block.next = std::move(out);
+    m_.values = values;
+    m_.deferred = deferred;
+    return latch;
+  }
+
+  Function& function_;
+  Builder b_;
+  IrMachine m_;
+  const Text& text_;
+  const std::vector<Region::Node>& nodes_;
+  std::vector<Start> starts_;
+};
+
+}  // namespace
+
+Function translate(const Text& text, Mode mode, const Region& region) {
+  Function function;
+  function.guest_length = region.length;
+  function.hides_float_flags = region.raises_vector_flags;
+  function.instrs.reserve(64 + 16 * static_cast<std::size_t>(region.length));
+  Translator(function, text, mode, region).run();
+  return function;
+}
+
+}  // namespace synth::jit

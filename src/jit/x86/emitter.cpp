@@ -1,0 +1,245 @@
+#include "jit/x86/emitter.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <deque>
+
+#include "jit/x86/operands.hpp"
+
+namespace synth::jit::x86 {
+namespace {
+
+using asmjit::Label;
+using asmjit::Operand;
+namespace Inst = ax::Inst;
+using machine::State;
+
+ax::Mem state_field(std::size_t offset, unsigned size) { return ax::ptr(state_register, static_cast<s32>(offset), size); }
+
+ax::Mem slot_memory(Slot slot) {
+  const auto index = static_cast<std::size_t>(slot);
+  if (holds_vector(slot)) return state_field(offsetof(State, vecs) + 16 * (index - machine::int_slots), 16);
+  return state_field(offsetof(State, ints) + 8 * index, 8);
+}
+
+class Emitter {
+ public:
+  Emitter(ax::Assembler& a, const Function& f, const host::Links& links, const void* call_helper)
+      : a_(a), f_(f), o_(a, f), links_(links), call_helper_(call_helper),
+        saved_flags_(ax::dword_ptr(ax::rsp, o_.spill_size())), frame_size_(o_.spill_size() + 16) {
+    for (std::size_t i = 0; i < f.blocks.size(); ++i) labels_.push_back(a.newLabel());
+  }
+
+  void run() {
+    a_.sub(ax::rsp, frame_size_);
+    if (f_.hides_float_flags) a_.vstmxcsr(saved_flags_);
+    for (int b = 0; b < static_cast<int>(f_.blocks.size()); ++b) emit_block(b);
+    for (; !cold_.empty(); cold_.pop_front()) cold_.front()();
+    emit_leaving();
+    o_.emit_pool();
+  }
+
+ private:
+  struct Move {
+    Operand to;
+    Operand from;
+    bool vector;
+  };
+
+  /// Code that goes after all the blocks.
+  Label out_of_line(std::function<void()> emit) {
+    const Label label = a_.newLabel();
+    cold_.emplace_back([this, label, emit = std::move(emit)] {
+      a_.bind(label);
+      emit();
+    });
+    return label;
+  }
+
+  void emit_block(int index) {
+    const Block& block = f_.blocks[index];
+    if (block.loop_head) a_.align(asmjit::AlignMode::kCode, 32);
+    a_.bind(labels_[index]);
+    emit_list(block.code);
+    const Edge* near = &block.next;
+    if (block.condition) {
+      ax::CondCode code = emit_comparison(a_, o_, *block.condition);
+      const Edge* far = &block.taken;
+      const bool loops_with_moves = far->block >= 0 && far->block <= index && !moves(*far).empty();
+      if (far->block == index + 1 || loops_with_moves) {
+        std::swap(near, far);
+        code = ax::negateCond(code);
+      }
+      a_.j(code, label_for(*far));
+    }
+    emit_edge(*near, index + 1);
+  }
+
+  Label label_for(const Edge& edge) {
+    if (edge.block >= 0 && edge.writes.empty() && moves(edge).empty()) return labels_[edge.block];
+    return out_of_line([this, &edge] { emit_edge(edge, -1); });
+  }
+
+  std::vector<Move> moves(const Edge& edge) {
+    std::vector<Move> result;
+    for (std::size_t i = 0; i < edge.args.size(); ++i) {
+      const Ref parameter = f_.blocks[edge.block].parameters[i];
+      const Move move{o_.source(parameter), o_.source_or_immediate(edge.args[i]), f_[parameter].vector};
+      if (move.to != move.from) result.push_back(move);
+    }
+    return result;
+  }
+
+  /// As if all at once. A spill slot can hold a scalar before the edge and a vector after it.
+  void emit_moves(std::vector<Move> pending) {
+    const auto same_place = [](const Operand& x, const Operand& y) {
+      if (!x.isMem() || !y.isMem()) return x == y;
+      return !y.as<ax::Mem>().hasBaseLabel() && x.as<ax::Mem>().offset() == y.as<ax::Mem>().offset();
+    };
+    while (!pending.empty()) {
+      const auto reader = [&](const Move& move) {
+        return std::ranges::find_if(pending, [&](const Move& other) { return same_place(move.to, other.from); });
+      };
+      auto ready = std::ranges::find_if(pending, [&](const Move& move) { return reader(move) == pending.end(); });
+      if (ready == pending.end()) {
+        // Only cycles are left. Lifting one value out opens its cycle.
+        Move& move = pending.front();
+        const Operand spare = move.vector ? Operand(vector_scratch) : Operand(scratch);
+        o_.move(spare, std::exchange(move.from, spare), move.vector);
+        continue;
+      }
+      o_.move(ready->to, ready->from, ready->vector);
+      pending.erase(ready);
+    }
+  }
+
+  void emit_edge(const Edge& edge, int following) {
+    for (const Write& write : edge.writes) o_.move(slot_memory(write.slot), write.value);
+    if (edge.block < 0) {
+      o_.move(scratch2, edge.pc);
+      a_.jmp(edge.interpret ? leave_to_interpret_ : leave_to_link_);
+      return;
+    }
+    emit_moves(moves(edge));
+    if (edge.block != following) a_.jmp(labels_[edge.block]);
+  }
+
+  /// The shared end of every exit, which brings the guest pc in rdx.
+  void emit_leaving() {
+    const auto close_frame = [&](const Label& label, int result) {
+      a_.bind(label);
+      a_.mov(ax::eax, result);
+      a_.mov(state_field(offsetof(State, pc), 8), ax::rdx);
+      if (f_.hides_float_flags) a_.vldmxcsr(saved_flags_);
+      a_.add(ax::rsp, frame_size_);
+      a_.sub(slot_memory(slot_of(machine::slot::budget)), f_.guest_length);
+    };
+    const Label unlinked = a_.newLabel();
+    close_frame(leave_to_link_, 0);
+    a_.jle(unlinked);
+    a_.mov(ax::rcx, links_.base);
+    a_.sub(ax::rdx, ax::rcx);
+    a_.cmp(ax::rdx, links_.size);
+    a_.jae(unlinked);
+    a_.mov(ax::rcx, links_.entries);
+    a_.mov(ax::rcx, ax::ptr(ax::rcx, ax::rdx, 1));
+    a_.test(ax::rcx, ax::rcx);
+    a_.jz(unlinked);
+    a_.jmp(ax::rcx);
+    close_frame(leave_to_interpret_, 1);
+    a_.bind(unlinked);
+    a_.ret();
+  }
+
+  void emit_list(const std::vector<Ref>& list) {
+    for (const Ref ref : list) {
+      const Instr& instr = f_[ref];
+      switch (instr.form) {
+        case Form::primitive: (instr.vector ? emit_vector : emit_scalar)(a_, o_, f_, ref); break;
+        case Form::copy: o_.move(o_.source(ref), instr.args[0]); break;
+        case Form::get: o_.finish(ref, slot_memory(instr.number)); break;
+        case Form::set: o_.move(slot_memory(instr.number), instr.args[0]); break;
+        case Form::read_fpscr: o_.finish(ref, state_field(offsetof(State, fpscr), 8)); break;
+        case Form::table_load:
+        case Form::load: emit_load(ref); break;
+        case Form::store: emit_store(instr); break;
+        case Form::call: emit_call(ref); break;
+        case Form::repair: emit_repair(ref); break;
+        case Form::exit_if:
+          a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}), label_for(f_.exits[instr.number]));
+          break;
+        case Form::constant:
+        case Form::parameter: break;
+      }
+    }
+  }
+
+  /// Leaves the second scratch register free.
+  ax::Mem address(const Instr& instr) {
+    const unsigned size = instr.vector ? 16 : prim::size_of(instr.lane);
+    const ax::Gp base = o_.in_register(instr.args[0], scratch);
+    const Operand index = instr.args[1] == none ? asmjit::Imm(0) : o_.source_or_immediate(instr.args[1]);
+    if (index.isReg()) return ax::ptr(base, index.as<ax::Gp>(), 0, instr.number, size);
+    if (index == asmjit::Imm(0)) return ax::ptr(base, instr.number, size);
+    o_.move(scratch, base, false);
+    a_.emit(Inst::kIdAdd, scratch, index);
+    return ax::ptr(scratch, instr.number, size);
+  }
+
+  void emit_load(Ref ref) {
+    const ax::Mem from = address(f_[ref]);
+    if (from.size() >= 8) return o_.finish(ref, from);
+    a_.emit(from.size() == 4 ? Inst::kIdMov : Inst::kIdMovzx, o_.target(ref).r32(), from);
+    o_.finish(ref, o_.target(ref));
+  }
+
+  void emit_store(const Instr& instr) {
+    const ax::Mem to = address(instr);
+    if (to.size() >= 8) return o_.move(to, instr.args[2]);
+    const ax::Gp value = o_.in_register(instr.args[2], scratch2);
+    a_.mov(to, to.size() == 4 ? value.r32() : to.size() == 2 ? ax::Gp(value.r16()) : value.r8());
+  }
+
+  void emit_call(Ref ref) {
+    const Instr& instr = f_[ref];
+    for (int i = 0; i < 3; ++i) o_.move(ax::xmm(vector_registers + i), instr.args[i]);
+    a_.mov(ax::rax, reinterpret_cast<u64>(instr.helper));
+    a_.mov(ax::edx, instr.number);
+    a_.call(asmjit::Imm(call_helper_));
+    o_.finish(ref, vector_scratch);
+  }
+
+  void emit_repair(Ref ref) {
+    const Instr& instr = f_[ref];
+    const Label done = a_.newLabel();
+    const ax::Xmm mask = o_.in_register(instr.args[1], vector_scratch);
+    a_.vptest(mask, mask);
+    a_.jnz(out_of_line([this, ref, done] {
+      emit_list(f_.cold[f_[ref].number]);
+      o_.move(o_.source(ref), f_[ref].args[2]);
+      a_.jmp(done);
+    }));
+    o_.move(o_.source(ref), instr.args[0]);
+    a_.bind(done);
+  }
+
+  ax::Assembler& a_;
+  const Function& f_;
+  Operands o_;
+  const host::Links& links_;
+  const void* call_helper_;
+  ax::Mem saved_flags_;
+  int frame_size_;
+  std::vector<Label> labels_;
+  Label leave_to_link_ = a_.newLabel();
+  Label leave_to_interpret_ = a_.newLabel();
+  std::deque<std::function<void()>> cold_;
+};
+
+}  // namespace
+
+void emit_function(ax::Assembler& a, const Function& function, const host::Links& links, const void* call_helper) {
+  Emitter(a, function, links, call_helper).run();
+}
+
+}  // namespace synth::jit::x86

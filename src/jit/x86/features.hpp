@@ -1,0 +1,26 @@
+// The host's instruction sets, and the vector primitives that are single instructions in them.
+#pragma once
+
+#include <asmjit/x86.h>
+
+#include "jit/ir.hpp"
+
+namespace synth::jit::x86 {
+
+/// AVX2, FMA, BMI and LZCNT, which the back end takes for granted.
+bool has_baseline();
+/// The F, VL, BW and CD parts. Setting SYNTH_NO_AVX512 in the environment turns them off.
+bool has_avx512();
+
+/// The instruction for `result = op(a, b)`, or 0.
+asmjit::InstId lane_instruction(Op op, Lane lane);
+
+/// The count, if `count` is a constant with the same value in every lane.
+std::optional<u64> uniform_count(const Instr& count, Lane lane);
+/// The instruction that shifts by such a count, or 0.
+asmjit::InstId shift_instruction(Op op, Lane lane);
+
+/// Rewrites the vector primitives that the emitter has no code for in terms of those it has.
+void legalize(Function& function);
+
+}  // namespace synth::jit::x86

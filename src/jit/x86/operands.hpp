@@ -1,0 +1,64 @@
+// IR values as x86 operands: in their registers, in their spill slots or in the constant pool.
+#pragma once
+
+#include <asmjit/x86.h>
+
+#include <unordered_map>
+
+#include "jit/ir.hpp"
+#include "regalloc/allocator.hpp"
+
+namespace synth::jit::x86 {
+
+namespace ax = asmjit::x86;
+
+// These are never allocated.
+inline constexpr ax::Gpq state_register = ax::r15;
+inline constexpr ax::Gpq scratch = ax::rax, scratch2 = ax::rdx;
+inline constexpr ax::Xmm vector_scratch = ax::xmm15, vector_scratch2 = ax::xmm14, vector_scratch3 = ax::xmm13;
+inline constexpr int vector_registers = 13;
+
+class Operands {
+ public:
+  Operands(ax::Assembler& assembler, const Function& function);
+
+  [[nodiscard]] int spill_size() const { return 16 * solution_.slots; }
+  [[nodiscard]] regalloc::Location location(Ref ref) const { return solution_.locations[ref]; }
+  [[nodiscard]] static asmjit::Operand at(regalloc::Location location, bool vector);
+
+  /// A register or memory.
+  asmjit::Operand source(Ref ref);
+  /// The same, or an immediate if the value is a scalar that fits one.
+  asmjit::Operand source_or_immediate(Ref ref);
+  /// A register. The value is loaded into `spare` if it has none.
+  ax::Gp in_register(Ref ref, const ax::Gp& spare);
+  ax::Xmm in_register(Ref ref, const ax::Xmm& spare);
+
+  /// The register to compute a result in, which `finish` then puts in its place.
+  [[nodiscard]] ax::Gp target(Ref ref) const;
+  [[nodiscard]] ax::Xmm vector_target(Ref ref) const;
+  void finish(Ref ref, const asmjit::Operand& result) { move(source(ref), result, f_[ref].vector); }
+
+  /// Any operand to a register or memory. Leaves the flags alone, and may use the second scratch.
+  void move(const asmjit::Operand& to, const asmjit::Operand& from, bool vector);
+  void move(const asmjit::Operand& to, Ref ref) { move(to, source_or_immediate(ref), f_[ref].vector); }
+
+  void emit_pool();
+
+ private:
+  ax::Assembler& a_;
+  const Function& f_;
+  regalloc::Solution solution_;
+  asmjit::Label pool_label_;
+  std::vector<V128> pool_;
+  std::unordered_map<Ref, int> pool_offsets_;
+};
+
+// In scalar.cpp and vector.cpp
+
+/// Compares, and returns the condition code under which the comparison holds.
+ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Condition& condition);
+void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
+void emit_vector(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
+
+}  // namespace synth::jit::x86

@@ -1,0 +1,182 @@
+// Primitives with a scalar result.
+#include <stdexcept>
+
+#include "jit/x86/operands.hpp"
+
+namespace synth::jit::x86 {
+namespace {
+
+namespace Inst = ax::Inst;
+
+class ScalarEmitter {
+ public:
+  ScalarEmitter(ax::Assembler& a, Operands& operands, const Function& f, Ref ref)
+      : a_(a), o_(operands), f_(f), instr_(f[ref]), x_(instr_.args[0]), y_(instr_.args[1]),
+        signed_(prim::is_signed(instr_.lane)), target_(operands.target(ref)) {}
+
+  /// Returns the register that holds the result.
+  ax::Gp emit() {
+    if (prim::is_comparison(instr_.op)) {
+      a_.set(emit_comparison(a_, o_, {instr_.op, instr_.lane, x_, y_}), scratch.r8());
+      a_.movzx(target_.r32(), scratch.r8());
+      return target_;
+    }
+    switch (instr_.op) {
+      case Op::add: return add();
+      case Op::sub: return binary(Inst::kIdSub);
+      case Op::mul: return binary(Inst::kIdImul);
+      case Op::and_: return binary(Inst::kIdAnd);
+      case Op::or_: return binary(Inst::kIdOr);
+      case Op::xor_: return binary(Inst::kIdXor);
+      case Op::and_not: return into(Inst::kIdAndn, o_.in_register(y_, scratch2), o_.source(x_));
+      case Op::mul_high:
+        o_.move(ax::rax, x_);
+        a_.emit(signed_ ? Inst::kIdImul : Inst::kIdMul, o_.source(y_));
+        return ax::rdx;
+      case Op::div: return divide();
+      case Op::min:
+      case Op::max: return extreme();
+      case Op::select:
+        a_.emit(Inst::kIdCmp, o_.source(x_), 0);
+        o_.move(scratch, instr_.args[2]);
+        a_.emit(Inst::kIdCmovne, scratch, o_.source(y_));
+        return scratch;
+      case Op::shl: return shift(Inst::kIdShl, Inst::kIdShlx);
+      case Op::shr: return signed_ ? shift(Inst::kIdSar, Inst::kIdSarx) : shift(Inst::kIdShr, Inst::kIdShrx);
+      case Op::rotl: return rotate();
+      case Op::leading_zeros: return into(Inst::kIdLzcnt, o_.source(x_));
+      case Op::extend: return extend();
+      case Op::extract: return extract();
+      case Op::sign_bits:
+        a_.vpmovmskb(target_.r32(), o_.in_register(x_, vector_scratch));
+        return target_;
+      default: throw std::logic_error("no x86 code for a scalar primitive");
+    }
+  }
+
+ private:
+  ax::Gp into(asmjit::InstId id, const auto&... sources) {
+    a_.emit(id, target_, sources...);
+    return target_;
+  }
+
+  ax::Gp binary(asmjit::InstId id) {
+    if (o_.source_or_immediate(y_) == target_ && x_ != y_) {
+      if (id == Inst::kIdSub) {
+        target_ = scratch;
+      } else {
+        std::swap(x_, y_);
+      }
+    }
+    o_.move(target_, x_);
+    return into(id, o_.source_or_immediate(y_));
+  }
+
+  ax::Gp add() {
+    const asmjit::Operand x = o_.source_or_immediate(x_);
+    const asmjit::Operand y = o_.source_or_immediate(y_);
+    if (!x.isReg() || y.isMem() || x == target_ || y == target_) return binary(Inst::kIdAdd);
+    if (y.isReg()) return into(Inst::kIdLea, ax::ptr(x.as<ax::Gp>(), y.as<ax::Gp>()));
+    return into(Inst::kIdLea, ax::ptr(x.as<ax::Gp>(), y.as<asmjit::Imm>().valueAs<s32>()));
+  }
+
+  ax::Gp divide() {
+    const asmjit::Label done = a_.newLabel();
+    const asmjit::Label general = a_.newLabel();
+    const asmjit::Operand divisor = o_.source(y_);
+    a_.xor_(ax::eax, ax::eax);
+    a_.emit(Inst::kIdCmp, divisor, 0);
+    a_.je(done);
+    o_.move(ax::rax, x_);
+    if (signed_) {
+      a_.emit(Inst::kIdCmp, divisor, -1);
+      a_.jne(general);
+      a_.neg(ax::rax);
+      a_.jno(done);
+      a_.xor_(ax::eax, ax::eax);
+      a_.jmp(done);
+      a_.bind(general);
+      a_.cqo();
+    } else {
+      a_.xor_(ax::edx, ax::edx);
+    }
+    a_.emit(signed_ ? Inst::kIdIdiv : Inst::kIdDiv, divisor);
+    a_.bind(done);
+    return ax::rax;
+  }
+
+  ax::Gp extreme() {
+    const ax::CondCode greater = signed_ ? ax::CondCode::kG : ax::CondCode::kA;
+    o_.move(scratch, x_);
+    a_.emit(Inst::kIdCmp, scratch, o_.source(y_));
+    a_.emit(Inst::cmovccFromCond(instr_.op == Op::min ? greater : ax::negateCond(greater)), scratch, o_.source(y_));
+    return scratch;
+  }
+
+  ax::Gp shift(asmjit::InstId by_constant, asmjit::InstId by_register) {
+    if (f_[y_].form != Form::constant) return into(by_register, o_.source(x_), o_.in_register(y_, scratch2));
+    o_.move(target_, x_);
+    return into(by_constant, f_[y_].scalar() % 64);
+  }
+
+  ax::Gp rotate() {
+    if (f_[y_].form == Form::constant) return into(Inst::kIdRorx, o_.source(x_), (0 - f_[y_].scalar()) % 64);
+    o_.move(scratch2, y_);
+    a_.emit(Inst::kIdShlx, scratch, o_.source(x_), scratch2);
+    a_.neg(scratch2);
+    a_.emit(Inst::kIdShrx, scratch2, o_.source(x_), scratch2);
+    a_.or_(scratch, scratch2);
+    return scratch;
+  }
+
+  ax::Gp extend() {
+    const ax::Gp x = o_.in_register(x_, scratch);
+    const int size = prim::size_of(instr_.lane);
+    if (size < 4) return into(signed_ ? Inst::kIdMovsx : Inst::kIdMovzx, size == 1 ? ax::Gp(x.r8()) : x.r16());
+    if (signed_) return into(Inst::kIdMovsxd, x.r32());
+    a_.mov(target_.r32(), x.r32());
+    return target_;
+  }
+
+  ax::Gp extract() {
+    constexpr std::array ids{Inst::kIdVpextrb, Inst::kIdVpextrw, Inst::kIdVpextrd, Inst::kIdVpextrq};
+    const auto size = static_cast<unsigned>(prim::size_of(instr_.lane));
+    const ax::Gp target = size == 8 ? target_ : target_.r32();
+    const ax::Xmm x = o_.in_register(x_, vector_scratch);
+    const u32 lane = f_[y_].constant.words[0];
+    if (lane == 0 && size >= 4) {
+      a_.emit(size == 8 ? Inst::kIdVmovq : Inst::kIdVmovd, target, x);
+    } else {
+      a_.emit(ids[std::countr_zero(size)], target, x, lane);
+    }
+    return target_;
+  }
+
+  ax::Assembler& a_;
+  Operands& o_;
+  const Function& f_;
+  const Instr& instr_;
+  Ref x_;
+  Ref y_;
+  bool signed_;
+  ax::Gp target_;
+};
+
+}  // namespace
+
+ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Condition& condition) {
+  using ax::CondCode;
+  constexpr std::array codes{std::array{CondCode::kE, CondCode::kNE, CondCode::kA, CondCode::kAE},
+                             std::array{CondCode::kE, CondCode::kNE, CondCode::kG, CondCode::kGE}};
+  const CondCode code = codes[prim::is_signed(condition.lane) ? 1 : 0][static_cast<int>(condition.op) - static_cast<int>(Op::eq)];
+  const bool swapped = operands.source_or_immediate(condition.a).isImm();
+  const ax::Gp left = operands.in_register(swapped ? condition.b : condition.a, scratch);
+  a.emit(Inst::kIdCmp, left, operands.source_or_immediate(swapped ? condition.a : condition.b));
+  return swapped ? ax::reverseCond(code) : code;
+}
+
+void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref) {
+  operands.finish(ref, ScalarEmitter(a, operands, f, ref).emit());
+}
+
+}  // namespace synth::jit::x86

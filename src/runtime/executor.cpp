@@ -1,0 +1,54 @@
+#include "runtime/executor.hpp"
+
+#include "machine/ppe.hpp"
+#include "support/float_mode.hpp"
+#include "synth/isa/spu.hpp"
+
+namespace synth::runtime {
+
+using machine::Status;
+
+Code::Code(Isa isa, u64 base, std::vector<u32> text, bool use_jit) : isa(isa), base(base), words(std::move(text)), interpreter(isa, base, words) {
+  if (use_jit) jit.emplace(isa, base, words);
+}
+
+void Executor::catch_up_with_text() {
+  const machine::Storage& storage = core_->code();
+  text_version_ = storage.text_version();
+  const auto [begin, end] = storage.written_text();
+  for (u64 address = begin & ~u64{3}; address < std::min(end, code_->base + 4 * code_->words.size()); address += 4) {
+    const u32 word = storage.word(address);
+    const u64 index = (address - code_->base) / 4;
+    if (code_->words[index] == word) continue;
+    if (!owns_code_) code_ = std::make_shared<Code>(code_->isa, code_->base, code_->words, code_->jit.has_value());
+    owns_code_ = true;
+    code_->words[index] = word;
+    code_->interpreter.replace(address, word);
+    if (code_->jit) code_->jit->forget(address);
+  }
+}
+
+void Executor::run_slice() {
+  const DefaultFloatMode float_mode;
+  machine::Core& core = *core_;
+  machine::State& state = core.state;
+  const machine::Storage& storage = core.code();
+  core.status = Status::running;
+  state[machine::slot::budget] = time_slice;
+  while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
+    if (storage.text_version() != text_version_) catch_up_with_text();
+    if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
+      interpret_next_ = code_->jit->run(core);
+    } else {
+      // The interpreter goes on to the next taken branch, so that regions start only at targets.
+      interpret_next_ = !code_->interpreter.run_block(core);
+    }
+    if (core.isa == Isa::spu) {
+      state.pc %= spu::local_store_size;
+    } else if (state.pc == machine::Ppe::return_address) {
+      core.status = Status::stopped;
+    }
+  }
+}
+
+}  // namespace synth::runtime

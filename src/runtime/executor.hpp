@@ -1,0 +1,46 @@
+// Drives one core through an engine, a time slice at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "interp/interpreter.hpp"
+#include "jit/jit.hpp"
+
+namespace synth::runtime {
+
+/// A text with its decoded and translated forms. Cores share it for as long as their own memory
+/// holds the same words.
+struct Code {
+  Code(Isa isa, u64 base, std::vector<u32> text, bool use_jit);
+
+  Isa isa;
+  u64 base;
+  std::vector<u32> words;
+  interp::Interpreter interpreter;
+  std::optional<jit::Jit> jit;
+};
+
+class Executor {
+ public:
+  /// In instructions: a few tens of milliseconds at the interpreter's slowest.
+  static constexpr u64 time_slice = 1 << 19;
+
+  Executor(std::unique_ptr<machine::Core> core, std::shared_ptr<Code> code) : core_(std::move(core)), code_(std::move(code)) {}
+
+  [[nodiscard]] machine::Core& core() const { return *core_; }
+
+  /// Runs until the core blocks, stops or has had its share of time. Lets a Trap through.
+  void run_slice();
+
+ private:
+  void catch_up_with_text();
+
+  std::unique_ptr<machine::Core> core_;
+  std::shared_ptr<Code> code_;
+  bool owns_code_ = false;
+  u64 text_version_ = 0;
+  bool interpret_next_ = false;
+};
+
+}  // namespace synth::runtime

@@ -1,0 +1,67 @@
+#include "synth/runtime/processor.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/machine.hpp"
+
+namespace synth {
+namespace {
+
+int count_workers(Isa isa, const RunOptions& options) {
+  const bool on_spus = isa == Isa::spu;
+  const std::string_view name = on_spus ? "n_spus" : "n_threads";
+  if (on_spus ? options.n_threads : options.n_spus) {
+    throw ValueError(fmt::format("this is {} stream; give its number of workers as {}", on_spus ? "an SPU" : "a PPE", name));
+  }
+  const int count = (on_spus ? options.n_spus : options.n_threads).value_or(1);
+  const int limit = on_spus ? 8 : 64;
+  if (count < 1 || count > limit) throw ValueError(fmt::format("{} is {}, outside 1..{}", name, count, limit));
+  return count;
+}
+
+}  // namespace
+
+Results Kernel::run(std::span<const Argument> arguments) const {
+  runtime::Job job(program_, code_, arguments, count_workers(program_->isa, options_), options_.returns_float);
+  machine_->run(job, options_.timeout);
+  Results results;
+  for (const runtime::Task& task : job.tasks) results.push_back(job.result(task));
+  return results;
+}
+
+std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
+  if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
+  const int workers = count_workers(program_->isa, options_);
+  const auto job = std::make_shared<runtime::Job>(program_, code_, arguments, workers, options_.returns_float);
+  std::vector<Thread> threads;
+  threads.reserve(workers);
+  for (int rank = 0; rank < workers; ++rank) threads.emplace_back(machine_, job, rank);
+  machine_->start(job);
+  return threads;
+}
+
+std::vector<std::string> Kernel::parameter_names() const {
+  std::vector<std::string> names;
+  for (const object::Parameter& parameter : program_->signature.parameters) {
+    if (!parameter.bound) names.push_back(parameter.name);
+  }
+  return names;
+}
+
+Processor::Processor(ProcessorOptions options) : machine_(std::make_shared<runtime::Machine>(std::move(options))) {}
+
+Engine Processor::engine() const { return machine_->engine; }
+
+int Processor::threads() const { return machine_->scheduler.threads(); }
+
+Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
+  count_workers(c.isa(), options);
+  Kernel kernel;
+  kernel.machine_ = machine_;
+  kernel.program_ = c.program();
+  kernel.code_ = machine_->code_for(kernel.program_);
+  kernel.options_ = options;
+  return kernel;
+}
+
+}  // namespace synth

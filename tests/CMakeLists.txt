@@ -1,0 +1,21 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(synth_tests ${sources})
+target_include_directories(synth_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(synth_tests PRIVATE synth::synth fmt::fmt Threads::Threads)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(synth_tests PRIVATE Catch2::Catch2WithMain)
+  target_compile_definitions(synth_tests PRIVATE SYNTH_CATCH3)
+else()
+  target_link_libraries(synth_tests PRIVATE Catch2::Catch2)
+endif()
+# The tests change the rounding mode of the host. More optimisation would only slow their build.
+target_compile_options(synth_tests PRIVATE -frounding-math -ffp-contract=off -O1)
+synth_warnings(synth_tests)
+
+list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
+include(Catch)
+catch_discover_tests(synth_tests)
+add_test(NAME "engines agree without AVX-512" COMMAND synth_tests "[random]")
+set_tests_properties("engines agree without AVX-512" PROPERTIES ENVIRONMENT SYNTH_NO_AVX512=1)

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import nbclient
+import nbformat
+import pytest
+
+EXPECTED = {
+    "answer": "42\n",
+    "add_reduce": "49999995000000\n",
+    "zipped_vmadd": "2001 1002001\n",
+    "spu_squares": f"4 {sum((i % 1000) ** 2 for i in range(1_000_003))}\n",
+    "mailbox_echo": "0xDEADBEAF\n0x88CAFE\n",
+}
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_example_in_both_languages(name, proc, root, build):
+    script = root / "examples" / "python" / f"{name}.py"
+    assert output(sys.executable, script, proc.engine) == EXPECTED[name]
+    assert output(build / "examples" / name, proc.engine) == EXPECTED[name]
+
+
+def test_every_example_has_an_expected_output(root):
+    assert {path.stem for path in root.glob("examples/*/*.py")} == set(EXPECTED)
+    assert {path.stem for path in root.glob("examples/*/*.cpp")} == set(EXPECTED)
+
+
+def test_notebook(root):
+    notebook = nbformat.read(root / "examples" / "tour.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, timeout=120).execute()
+    printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
+    for expected in EXPECTED.values():
+        assert printed.count(expected) >= 2, "once for each engine"
+
+
+def test_python_blocks_of_the_manual(root):
+    """The blocks of one page run in one namespace, and their asserts must hold."""
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        blocks = [part.split("```")[0] for part in page.read_text().split("```python\n")[1:]]
+        output(sys.executable, "-c", "\n".join(blocks))
