@@ -6,5 +6,6 @@
 
 inline synth::ProcessorOptions engine_choice(int argc, char** argv) {
   if (argc < 2) return {};
-  return {.engine = std::string_view(argv[1]) == "jit" ? synth::Engine::jit : synth::Engine::interpreter};
+  return {.engine =
+              std::string_view(argv[1]) == "jit" ? synth::Engine::jit : synth::Engine::interpreter};
 }

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   const synth::Processor proc(engine_choice(argc, argv));
   synth::Thread thread = proc.compile(c).start().front();
   thread.write_in_mbox(0x88CAFE);
-  for (int i = 0; i < 2; ++i) std::cout << "0x" << std::hex << std::uppercase << thread.read_out_mbox() << '\n';
+  for (int i = 0; i < 2; ++i)
+    std::cout << "0x" << std::hex << std::uppercase << thread.read_out_mbox() << '\n';
   thread.join();
 }

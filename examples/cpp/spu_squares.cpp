@@ -15,5 +15,6 @@ int main(int argc, char** argv) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 1000);
   const synth::Processor proc(engine_choice(argc, argv));
   proc.compile(c, {.n_spus = 8})(std::span(values));
-  std::cout << values.back() << ' ' << std::lround(std::accumulate(values.begin(), values.end(), 0.0)) << '\n';
+  std::cout << values.back() << ' '
+            << std::lround(std::accumulate(values.begin(), values.end(), 0.0)) << '\n';
 }

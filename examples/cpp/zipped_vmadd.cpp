@@ -18,5 +18,6 @@ int main(int argc, char** argv) {
   std::iota(ramp.begin(), ramp.end(), 0.0F);
   const synth::Processor proc(engine_choice(argc, argv));
   proc.execute(c, std::span(ramp), std::span(twos), std::span(ones), std::span(out));
-  std::cout << out.back() << ' ' << std::lround(std::accumulate(out.begin(), out.end(), 0.0)) << '\n';
+  std::cout << out.back() << ' ' << std::lround(std::accumulate(out.begin(), out.end(), 0.0))
+            << '\n';
 }

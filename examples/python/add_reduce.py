@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-
 from synth import Processor, ppc, var, var_iter
 
 c = ppc.InstructionStream()

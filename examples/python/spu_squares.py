@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-
 from synth import Processor, parallel, spu, stream_buffer, vec_iter
 
 c = spu.InstructionStream()

@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-
 from synth import Processor, ppc, unroll, vec_iter, vmadd, zip_iter
 
 c = ppc.InstructionStream()

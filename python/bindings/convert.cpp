@@ -31,7 +31,10 @@ Scalar from_int(py::handle number, bool weak) {
 
 bool is_numpy_scalar(py::handle object) {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> generic;
-  return py::isinstance(object, generic.call_once_and_store_result([] { return py::module_::import("numpy").attr("generic"); }).get_stored());
+  return py::isinstance(object, generic
+                                    .call_once_and_store_result(
+                                        [] { return py::module_::import("numpy").attr("generic"); })
+                                    .get_stored());
 }
 
 }  // namespace
@@ -52,21 +55,27 @@ Where caller() {
   return {last->c_str(), PyFrame_GetLineNumber(frame)};
 }
 
-std::string type_name(py::handle object) { return py::str(py::type::handle_of(object).attr("__name__")); }
+std::string type_name(py::handle object) {
+  return py::str(py::type::handle_of(object).attr("__name__"));
+}
 
 DType to_dtype(py::handle dtype) {
   const py::dtype described = py::dtype::from_args(py::reinterpret_borrow<py::object>(dtype));
   if (const auto found = find_dtype(described)) return *found;
-  throw TypeError("the Cell has no " + std::string(py::str(described)) + "; use an integer type, float32 or float64");
+  throw TypeError("the Cell has no " + std::string(py::str(described)) +
+                  "; use an integer type, float32 or float64");
 }
 
-std::optional<DType> to_optional_dtype(py::handle dtype) { return dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)); }
+std::optional<DType> to_optional_dtype(py::handle dtype) {
+  return dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype));
+}
 
 py::dtype from_dtype(DType dtype) { return py::dtype(std::string(name_of(dtype))); }
 
 std::optional<Scalar> to_scalar(py::handle number) {
   if (PyLong_Check(number.ptr()) != 0) return from_int(number, true);
-  if (PyFloat_CheckExact(number.ptr()) != 0) return Scalar::of(PyFloat_AS_DOUBLE(number.ptr()), true);
+  if (PyFloat_CheckExact(number.ptr()) != 0)
+    return Scalar::of(PyFloat_AS_DOUBLE(number.ptr()), true);
   if (!is_numpy_scalar(number)) return std::nullopt;
   const py::array boxed = py::array::ensure(number);
   const DType dtype = to_dtype(boxed.dtype());
@@ -84,14 +93,17 @@ std::optional<Term> try_term(py::handle object) {
 
 Term to_term(py::handle object) {
   if (auto term = try_term(object)) return std::move(*term);
-  throw TypeError("expected a number, a variable, an element or an expression, not " + type_name(object));
+  throw TypeError("expected a number, a variable, an element or an expression, not " +
+                  type_name(object));
 }
 
 ArrayView to_view(py::handle array) {
-  py::array held = py::isinstance<py::array>(array) || PyObject_CheckBuffer(array.ptr()) == 0
-                       ? py::reinterpret_borrow<py::array>(array)
-                       : py::array::ensure(py::memoryview(py::reinterpret_borrow<py::object>(array)));
-  if (!py::isinstance<py::array>(held)) throw TypeError("expected a NumPy array, not " + type_name(array));
+  py::array held =
+      py::isinstance<py::array>(array) || PyObject_CheckBuffer(array.ptr()) == 0
+          ? py::reinterpret_borrow<py::array>(array)
+          : py::array::ensure(py::memoryview(py::reinterpret_borrow<py::object>(array)));
+  if (!py::isinstance<py::array>(held))
+    throw TypeError("expected a NumPy array, not " + type_name(array));
   ArrayView view;
   const py::dtype dtype = held.dtype();
   const auto found = find_dtype(dtype);
@@ -99,7 +111,8 @@ ArrayView to_view(py::handle array) {
   view.big_endian = dtype.byteorder() == '>';
   view.data = static_cast<std::byte*>(const_cast<void*>(held.data()));
   view.writable = held.writeable();
-  for (py::ssize_t axis = 0; axis < held.ndim(); ++axis) view.axes.push_back({static_cast<std::size_t>(held.shape(axis)), held.strides(axis)});
+  for (py::ssize_t axis = 0; axis < held.ndim(); ++axis)
+    view.axes.push_back({static_cast<std::size_t>(held.shape(axis)), held.strides(axis)});
   view.owner = {held.release().ptr(), [](PyObject* object) {
                   const py::gil_scoped_acquire gil;
                   Py_DECREF(object);
@@ -115,7 +128,8 @@ Argument to_argument(py::handle object) {
 
 py::object from_result(const Result& result) {
   if (result.lanes == 0) return py::none();
-  if (result.lanes > 1) return py::array(from_dtype(result.dtype), result.lanes, result.bits.data());
+  if (result.lanes > 1)
+    return py::array(from_dtype(result.dtype), result.lanes, result.bits.data());
   const Scalar value = result.lane(0);
   if (is_float(value.dtype)) return py::float_(value.as<double>());
   return is_signed(value.dtype) ? py::int_(value.as<std::int64_t>()) : py::int_(value.bits);

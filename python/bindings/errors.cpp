@@ -7,7 +7,8 @@ namespace {
 py::handle synthesis_error, fault, deadlock;
 
 py::handle add_error(py::module_& module, const char* name, py::handle base, const char* doc) {
-  PyObject* type = PyErr_NewExceptionWithDoc((std::string("synth.") + name).c_str(), doc, base.ptr(), nullptr);
+  PyObject* type =
+      PyErr_NewExceptionWithDoc((std::string("synth.") + name).c_str(), doc, base.ptr(), nullptr);
   module.add_object(name, type);
   return type;
 }
@@ -40,9 +41,12 @@ void translate(std::exception_ptr thrown) {
 }  // namespace
 
 void bind_errors(py::module_& module) {
-  synthesis_error = add_error(module, "SynthesisError", PyExc_ValueError, "The program being built is wrong.");
-  fault = add_error(module, "Fault", PyExc_RuntimeError, "The running program broke a rule of the machine, at the guest address `pc`.");
-  deadlock = add_error(module, "Deadlock", fault, "The running program waits for something that nobody can supply.");
+  synthesis_error =
+      add_error(module, "SynthesisError", PyExc_ValueError, "The program being built is wrong.");
+  fault = add_error(module, "Fault", PyExc_RuntimeError,
+                    "The running program broke a rule of the machine, at the guest address `pc`.");
+  deadlock = add_error(module, "Deadlock", fault,
+                       "The running program waits for something that nobody can supply.");
   py::register_local_exception_translator(translate);
 }
 

@@ -23,7 +23,8 @@ Operand to_operand(py::handle object) {
   }
   const auto number = to_scalar(object);
   if (!number || !is_integer(number->dtype)) {
-    throw TypeError("an operand must be an integer, a register, a variable or a label, not " + type_name(object));
+    throw TypeError("an operand must be an integer, a register, a variable or a label, not " +
+                    type_name(object));
   }
   using Immediate = isa::Argument<Kind::immediate>;
   return is_signed(number->dtype) ? Immediate(number->as<std::int64_t>()) : Immediate(number->bits);
@@ -37,7 +38,9 @@ Instruction call(const Mnemonic& mnemonic, const py::args& arguments) {
 }
 
 void add_registers(py::dict& names, Kind kind, int count) {
-  for (int n = 0; n < count; ++n) names[py::str(register_prefixes[static_cast<int>(kind)] + std::to_string(n))] = Operand{kind, 0, n};
+  for (int n = 0; n < count; ++n)
+    names[py::str(register_prefixes[static_cast<int>(kind)] + std::to_string(n))] =
+        Operand{kind, 0, n};
 }
 
 py::dict mnemonics(Isa isa, bool vmx) {
@@ -78,20 +81,28 @@ py::dict spu_names() {
 void bind_instructions(py::module_& module) {
   py::class_<Operand>(module, "Register", "A machine register, or the register of a variable.")
       .def("__repr__", [](const Operand& reg) {
-        return reg.owner != 0 ? "<register of a variable>" : register_prefixes[static_cast<int>(reg.kind)] + std::to_string(reg.value);
+        return reg.owner != 0
+                   ? "<register of a variable>"
+                   : register_prefixes[static_cast<int>(reg.kind)] + std::to_string(reg.value);
       });
   py::class_<Label>(module, "Label", "A place in a stream: made by `label`, placed by `bind`.")
-      .def("__repr__", [](const Label& label) { return "<label " + std::to_string(label.id) + ">"; });
+      .def("__repr__",
+           [](const Label& label) { return "<label " + std::to_string(label.id) + ">"; });
   py::class_<Instruction>(module, "Instruction", "One instruction, for a stream's `add`.")
       .def_property_readonly("word", &Instruction::word, "The machine word.")
       .def("__repr__", &Instruction::str);
-  py::class_<Mnemonic>(module, "Mnemonic", "Makes an instruction from operands in GNU assembler order and units.")
+  py::class_<Mnemonic>(module, "Mnemonic",
+                       "Makes an instruction from operands in GNU assembler order and units.")
       .def("__call__", call)
-      .def_property_readonly("operands", [](const Mnemonic& mnemonic) {
-        py::list fields;
-        for (const isa::Field* f : mnemonic.row->operands()) fields.append(py::make_tuple(f->name, f->layout.min, f->layout.max, f->layout.step));
-        return fields;
-      }, "Each operand's name, least and greatest value, and step.")
+      .def_property_readonly(
+          "operands",
+          [](const Mnemonic& mnemonic) {
+            py::list fields;
+            for (const isa::Field* f : mnemonic.row->operands())
+              fields.append(py::make_tuple(f->name, f->layout.min, f->layout.max, f->layout.step));
+            return fields;
+          },
+          "Each operand's name, least and greatest value, and step.")
       .def("__repr__", [](const Mnemonic& mnemonic) { return isa::usage(*mnemonic.row); });
   module.attr("ppc_names") = ppc_names();
   module.attr("vmx_names") = vmx_names();

@@ -32,7 +32,9 @@ class Cursor {
   int calls_ = 0;
 };
 
-Array to_array(Stream& c, py::handle array) { return py::isinstance<Array>(array) ? array.cast<Array>() : c.array(to_view(array), caller()); }
+Array to_array(Stream& c, py::handle array) {
+  return py::isinstance<Array>(array) ? array.cast<Array>() : c.array(to_view(array), caller());
+}
 
 Loop range(Stream& c, py::handle start, py::handle stop, std::int64_t step) {
   const Term first = to_term(start);
@@ -42,7 +44,9 @@ Loop range(Stream& c, py::handle start, py::handle stop, std::int64_t step) {
 Loop zip(Stream& c, const py::args& loops) {
   std::vector<Iterator> parts;
   for (const py::handle loop : loops) {
-    if (!py::isinstance<Loop>(loop)) throw TypeError("zip_iter takes synthetic iterators, such as var_iter(c, a), not " + type_name(loop));
+    if (!py::isinstance<Loop>(loop))
+      throw TypeError("zip_iter takes synthetic iterators, such as var_iter(c, a), not " +
+                      type_name(loop));
     parts.push_back(loop.cast<const Loop&>().iterator);
   }
   return {{c, parts, caller()}, true};
@@ -51,22 +55,52 @@ Loop zip(Stream& c, const py::args& loops) {
 }  // namespace
 
 void bind_iterators(py::module_& module) {
-  py::class_<Cursor>(module, "_Cursor").def("__next__", &Cursor::next).def("__iter__", [](const py::object& self) { return self; });
-  py::class_<Loop>(module, "Loop", "A synthetic loop. A `for` over it runs its body once, to record it.")
+  py::class_<Cursor>(module, "_Cursor")
+      .def("__next__", &Cursor::next)
+      .def("__iter__", [](const py::object& self) { return self; });
+  py::class_<Loop>(module, "Loop",
+                   "A synthetic loop. A `for` over it runs its body once, to record it.")
       .def("__iter__", [](const Loop& loop) { return Cursor(loop); });
 
-  module.def("syn_iter", [](Stream& c, py::handle count) { return range(c, count, py::none(), 1); }, "c"_a, "count"_a, "0, 1, ... count - 1.");
-  module.def("syn_range", range, "c"_a, "start"_a, "stop"_a = py::none(), "step"_a = 1, "As `range`. The bounds may be staged.");
-  module.def("var_iter", [](Stream& c, py::handle array) { return Loop{var_iter(c, to_array(c, array), caller())}; }, "c"_a, "array"_a, "Each element in turn. An ndarray is bound to the kernel.");
-  module.def("vec_iter", [](Stream& c, py::handle array) { return Loop{vec_iter(c, to_array(c, array), caller())}; }, "c"_a, "array"_a,
-             "A vector of elements at a time. Lanes past the end stay out of stores and outer variables.");
-  module.def("stream_buffer", [](Stream& c, py::handle array, std::optional<int> buffer_size, bool double_buffered, std::optional<bool> save) {
-    return Loop{stream_buffer(c, to_array(c, array), {buffer_size, double_buffered, save}, caller())};
-  }, "c"_a, "array"_a, "buffer_size"_a = py::none(), "double"_a = true, "save"_a = py::none(),
-  "Moves an array through an SPU's local store, `buffer_size` bytes at a time. By default a buffer is saved if the body writes to it.");
-  module.def("zip_iter", zip, "c"_a, "Steps the iterators together. Arrays must have equal lengths; a range ends the loop early.");
-  module.def("unroll", [](const Loop& loop, int n) { return Loop{unroll(loop.iterator, n), loop.zipped}; }, "it"_a, "n"_a, "Repeats the body n times in each trip around the loop.");
-  module.def("parallel", [](const Loop& loop) { return Loop{parallel(loop.iterator), loop.zipped}; }, "it"_a, "Gives each worker one contiguous share of the iterations.");
+  module.def(
+      "syn_iter", [](Stream& c, py::handle count) { return range(c, count, py::none(), 1); }, "c"_a,
+      "count"_a, "0, 1, ... count - 1.");
+  module.def("syn_range", range, "c"_a, "start"_a, "stop"_a = py::none(), "step"_a = 1,
+             "As `range`. The bounds may be staged.");
+  module.def(
+      "var_iter",
+      [](Stream& c, py::handle array) { return Loop{var_iter(c, to_array(c, array), caller())}; },
+      "c"_a, "array"_a, "Each element in turn. An ndarray is bound to the kernel.");
+  module.def(
+      "vec_iter",
+      [](Stream& c, py::handle array) { return Loop{vec_iter(c, to_array(c, array), caller())}; },
+      "c"_a, "array"_a,
+      "A vector of elements at a time. Lanes past the end stay out of stores and outer variables.");
+  module.def(
+      "stream_buffer",
+      [](Stream& c, py::handle array, std::optional<int> buffer_size, bool double_buffered,
+         std::optional<bool> save) {
+        return Loop{
+            stream_buffer(c, to_array(c, array), {buffer_size, double_buffered, save}, caller())};
+      },
+      "c"_a, "array"_a, "buffer_size"_a = py::none(), "double"_a = true, "save"_a = py::none(),
+      "Moves an array through an SPU's local store, `buffer_size` bytes at a time. By default a "
+      "buffer is saved if the body writes to it.");
+  module.def(
+      "zip_iter", zip, "c"_a,
+      "Steps the iterators together. Arrays must have equal lengths; a range ends the loop early.");
+  module.def(
+      "unroll",
+      [](const Loop& loop, int n) {
+        return Loop{unroll(loop.iterator, n), loop.zipped};
+      },
+      "it"_a, "n"_a, "Repeats the body n times in each trip around the loop.");
+  module.def(
+      "parallel",
+      [](const Loop& loop) {
+        return Loop{parallel(loop.iterator), loop.zipped};
+      },
+      "it"_a, "Gives each worker one contiguous share of the iterations.");
 }
 
 }  // namespace synth::python

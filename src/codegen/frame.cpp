@@ -13,7 +13,8 @@ using Code = std::vector<Instruction>;
 
 void check_offset(int offset, int limit) {
   if (offset < limit) return;
-  throw SynthesisError(fmt::format("the kernel has so many live values that its stack frame exceeds {} bytes", limit));
+  throw SynthesisError(fmt::format(
+      "the kernel has so many live values that its stack frame exceeds {} bytes", limit));
 }
 
 void append(Code& code, const Code& more) { code.insert(code.end(), more.begin(), more.end()); }
@@ -61,7 +62,8 @@ Frame spu_frame(int locals) {
   if (locals == 0) return frame;
   frame.size = object::spu_frame_header + locals;
   check_offset(frame.size, 8192);
-  frame.prologue = {spu::stqd(spu::sp, -frame.size, spu::sp), spu::il(spu::r2, -frame.size), spu::a(spu::sp, spu::sp, spu::r2)};
+  frame.prologue = {spu::stqd(spu::sp, -frame.size, spu::sp), spu::il(spu::r2, -frame.size),
+                    spu::a(spu::sp, spu::sp, spu::r2)};
   return frame;
 }
 
@@ -72,15 +74,18 @@ Code frame_access(bool store, Reg reg, int offset, Reg index) {
   switch (reg.kind) {
     case Kind::gpr: return {(store ? ppc::std : ppc::ld)(reg, offset, ppc::sp)};
     case Kind::fpr: return {(store ? ppc::stfd : ppc::lfd)(reg, offset, ppc::sp)};
-    case Kind::vr: return {ppc::li(index, offset), (store ? vmx::stvx : vmx::lvx)(reg, ppc::sp, index)};
+    case Kind::vr:
+      return {ppc::li(index, offset), (store ? vmx::stvx : vmx::lvx)(reg, ppc::sp, index)};
     default: return {(store ? spu::stqd : spu::lqd)(reg, offset, spu::sp)};
   }
 }
 
 int add_frame(MachineCode& code, const RegisterSet& written, isa::Effects raw_effects) {
-  const Frame frame = code.isa == Isa::ppc ? ppe_frame(code.frame_size, written, raw_effects) : spu_frame(code.frame_size);
+  const Frame frame = code.isa == Isa::ppc ? ppe_frame(code.frame_size, written, raw_effects)
+                                           : spu_frame(code.frame_size);
   for (Item& item : code.items) {
-    if (item.in_caller_frame) item.instruction->resolve(1, item.instruction->operand(1) + frame.size);
+    if (item.in_caller_frame)
+      item.instruction->resolve(1, item.instruction->operand(1) + frame.size);
   }
   std::vector<Item> prologue;
   for (const Instruction& instruction : frame.prologue) prologue.push_back({instruction});

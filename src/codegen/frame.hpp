@@ -7,7 +7,9 @@
 
 namespace synth::codegen {
 
-constexpr int frame_header(Isa isa) { return isa == Isa::ppc ? object::ppe_frame_header : object::spu_frame_header; }
+constexpr int frame_header(Isa isa) {
+  return isa == Isa::ppc ? object::ppe_frame_header : object::spu_frame_header;
+}
 
 /// Loads or stores a whole register at an offset in the frame. May use `index` for the offset.
 std::vector<Instruction> frame_access(bool store, Reg reg, int offset, Reg index);

@@ -17,7 +17,8 @@ std::vector<int> label_addresses(const MachineCode& code) {
     if (item.instruction) address += 4;
   }
   address = (address + 15) & ~15;
-  for (const auto& [bytes, label] : code.pool) addresses[label] = std::exchange(address, address + 16);
+  for (const auto& [bytes, label] : code.pool)
+    addresses[label] = std::exchange(address, address + 16);
   return addresses;
 }
 
@@ -44,7 +45,8 @@ bool lengthen_branches(MachineCode& code, const std::vector<int>& addresses) {
     const Instruction branch = items.back().instruction.value();
     const int bo = branch.operand(0);
     items.back().instruction = ppc::bc(bo ^ ((bo & 16) != 0 ? 2 : 8), branch.operand(1), 8);
-    items.push_back({.instruction = ppc::b(Label{code.owner, branch.operand(2)}), .where = items.back().where});
+    items.push_back(
+        {.instruction = ppc::b(Label{code.owner, branch.operand(2)}), .where = items.back().where});
   }
   code.items = std::move(items);
   return true;
@@ -55,7 +57,8 @@ std::uint32_t encode(Instruction instruction, int address, const std::vector<int
     if (!instruction.is_symbol(i)) continue;
     const bool relative = instruction.row().fields[i]->role == isa::Role::relative;
     if (!relative && instruction.row().isa == Isa::ppc) {
-      throw SynthesisError(instruction.row().mnemonic() + ": PPE code has no fixed address; use a relative branch");
+      throw SynthesisError(instruction.row().mnemonic() +
+                           ": PPE code has no fixed address; use a relative branch");
     }
     instruction.resolve(i, addresses[instruction.operand(i)] - (relative ? address : 0));
   }
@@ -72,7 +75,8 @@ void lay_out(MachineCode& code, object::Program& program) {
   for (const Item& item : code.items) {
     if (!item.instruction) continue;
     try {
-      program.words.push_back(encode(*item.instruction, 4 * static_cast<int>(program.words.size()), addresses));
+      program.words.push_back(
+          encode(*item.instruction, 4 * static_cast<int>(program.words.size()), addresses));
     } catch (const SynthesisError& error) {
       throw SynthesisError(item.where.prefix(error.what()));
     }

@@ -18,9 +18,9 @@ struct Item {
   std::optional<Instruction> instruction;
   int label = -1;
   Where where{};
-  int depth = 0;               // of loops around it
-  bool raw = false;            // written by the user
-  bool is_move = false;        // operand 0 = operand 1
+  int depth = 0;                 // of loops around it
+  bool raw = false;              // written by the user
+  bool is_move = false;          // operand 0 = operand 1
   bool in_caller_frame = false;  // operand 1 is an offset that the frame's size is added to
 };
 
@@ -43,7 +43,9 @@ struct MachineCode {
     registers.push_back(variable);
     return symbol(static_cast<int>(registers.size()) - 1);
   }
-  [[nodiscard]] Reg symbol(int id) const { return {static_cast<isa::Kind>(registers[id].bank), owner, id}; }
+  [[nodiscard]] Reg symbol(int id) const {
+    return {static_cast<isa::Kind>(registers[id].bank), owner, id};
+  }
   Label new_label() { return {owner, labels++}; }
 };
 

@@ -21,7 +21,9 @@ Instruction PpeSelector::move(Reg to, Reg from) {
   return to.kind == isa::Kind::fpr ? ppc::fmr(to, from) : vmx::vmr(to, from);
 }
 
-void PpeSelector::write_channel(const kernel::WriteChannel& /*write*/) { throw std::logic_error("the PPE has no channels"); }
+void PpeSelector::write_channel(const kernel::WriteChannel& /*write*/) {
+  throw std::logic_error("the PPE has no channels");
+}
 
 int PpeSelector::condition_field() const {
   for (const int field : {0, 7, 6, 5, 1}) {
@@ -57,11 +59,13 @@ void PpeSelector::set_counter(const kernel::Repeat& repeat) {
   Reg trips = counter;
   if (step > 1) {
     const Reg rounded = add_constant(counter, repeat.step - 1);
-    trips = shifts ? make(ppc::srdi, rounded, std::countr_zero(step)) : make(ppc::divdu, rounded, constant(DType::int64, repeat.step));
+    trips = shifts ? make(ppc::srdi, rounded, std::countr_zero(step))
+                   : make(ppc::divdu, rounded, constant(DType::int64, repeat.step));
   }
   emit(ppc::mtctr(trips));
   if (!is_read(repeat.counter)) return;
-  const Reg covered = shifts ? make(ppc::sldi, trips, std::countr_zero(step)) : make(ppc::mulld, trips, constant(DType::int64, repeat.step));
+  const Reg covered = shifts ? make(ppc::sldi, trips, std::countr_zero(step))
+                             : make(ppc::mulld, trips, constant(DType::int64, repeat.step));
   emit(ppc::subf(counter, covered, counter));
 }
 
@@ -69,7 +73,8 @@ void PpeSelector::repeat(const kernel::Repeat& repeat) {
   const Reg counter = code.symbol(repeat.counter);
   const Label top = code.new_label();
   const Label end = code.new_label();
-  const bool counted = !has_inner_loop(repeat.body) && (raw.effects & (isa::effect::uses_ctr | isa::effect::sets_ctr)) == 0;
+  const bool counted = !has_inner_loop(repeat.body) &&
+                       (raw.effects & (isa::effect::uses_ctr | isa::effect::sets_ctr)) == 0;
   branch_on_sign(counter, false, end);
   if (counted) set_counter(repeat);
   enter_loop();
@@ -88,7 +93,8 @@ void PpeSelector::repeat(const kernel::Repeat& repeat) {
 /// VMX flushes denormals unless VSCR[NJ] is clear.
 void PpeSelector::begin_body() {
   const auto is_float_arithmetic = [](const Value& value) {
-    return value.type.is_vector() && is_float(value.type.dtype) && value.op >= Op::add && value.op <= Op::fma;
+    return value.type.is_vector() && is_float(value.type.dtype) && value.op >= Op::add &&
+           value.op <= Op::fma;
   };
   if (std::ranges::none_of(tree.values, is_float_arithmetic)) return;
   saved_vscr_ = make(vmx::mfvscr);
@@ -96,7 +102,8 @@ void PpeSelector::begin_body() {
 }
 
 void PpeSelector::end_body() {
-  if (saved_vscr_) emit(vmx::mtvscr(make(vmx::vor, *saved_vscr_, make(vmx::mfvscr))));  // SAT is sticky
+  if (saved_vscr_)
+    emit(vmx::mtvscr(make(vmx::vor, *saved_vscr_, make(vmx::mfvscr))));  // SAT is sticky
 }
 
 }  // namespace synth::codegen

@@ -21,14 +21,17 @@ Reg PpeSelector::load_integer(std::int64_t number) {
     const std::int64_t half = (number >> shift) & 0xFFFF;
     return half != 0 ? make(mnemonic, x, half) : x;
   };
-  if (number == static_cast<std::int32_t>(number)) return insert(ppc::ori, make(ppc::lis, number >> 16), 0);
-  return insert(ppc::ori, insert(ppc::oris, make(ppc::sldi, load_integer(number >> 32), 32), 16), 0);
+  if (number == static_cast<std::int32_t>(number))
+    return insert(ppc::ori, make(ppc::lis, number >> 16), 0);
+  return insert(ppc::ori, insert(ppc::oris, make(ppc::sldi, load_integer(number >> 32), 32), 16),
+                0);
 }
 
 Reg PpeSelector::load_constant(const Value& value) {
   if (value.type.is_vector()) return load_vector_constant(value);
   if (!is_float(value.type.dtype)) return load_integer(value.number);
-  store({integer_dtype(size_of(value.type.dtype), true)}, load_integer(value.number), scratch, use_scratch());
+  store({integer_dtype(size_of(value.type.dtype), true)}, load_integer(value.number), scratch,
+        use_scratch());
   return load(value.type, scratch, stack_pointer);
 }
 
@@ -42,7 +45,9 @@ Reg PpeSelector::load_argument(Type type, int stack_offset) {
 }
 
 Reg PpeSelector::load(Type type, int offset, Reg base) {
-  if (type.is_vector()) return offset == 0 ? make(vmx::lvx, 0, base) : make(vmx::lvx, base, constant(DType::int64, offset));
+  if (type.is_vector())
+    return offset == 0 ? make(vmx::lvx, 0, base)
+                       : make(vmx::lvx, base, constant(DType::int64, offset));
   switch (type.dtype) {
     case DType::int8: return make(ppc::extsb, make(ppc::lbz, offset, base));
     case DType::int16: return make(ppc::lha, offset, base);
@@ -60,11 +65,15 @@ Reg PpeSelector::load(Type type, int offset, Reg base) {
 void PpeSelector::store(Type type, Reg value, int offset, Reg base) {
   const int size = size_of(type.dtype);
   if (type.is_vector()) {
-    emit(offset == 0 ? vmx::stvx(value, 0, base) : vmx::stvx(value, base, constant(DType::int64, offset)));
+    emit(offset == 0 ? vmx::stvx(value, 0, base)
+                     : vmx::stvx(value, base, constant(DType::int64, offset)));
   } else if (is_float(type.dtype)) {
     emit((size == 4 ? ppc::stfs : ppc::stfd)(value, offset, base));
   } else {
-    emit((size == 1 ? ppc::stb : size == 2 ? ppc::sth : size == 4 ? ppc::stw : ppc::std)(value, offset, base));
+    emit((size == 1   ? ppc::stb
+          : size == 2 ? ppc::sth
+          : size == 4 ? ppc::stw
+                      : ppc::std)(value, offset, base));
   }
 }
 
@@ -74,7 +83,8 @@ void PpeSelector::store(const kernel::Store& store) {
 }
 
 Reg PpeSelector::add_constant(Reg x, std::int64_t number) {
-  return fits_16(number) ? make(ppc::addi, x, number) : make(ppc::add, x, constant(DType::int64, number));
+  return fits_16(number) ? make(ppc::addi, x, number)
+                         : make(ppc::add, x, constant(DType::int64, number));
 }
 
 Reg PpeSelector::extend(Reg x, DType dtype) {
@@ -90,13 +100,17 @@ Reg PpeSelector::compute_integer(const Value& value) {
   if (value.op == Op::sub && immediate(a, 0, 0)) return extend(make(ppc::neg, reg(b)), dtype);
   const Reg x = reg(a);
   if (value.op == Op::shl) return extend(make(ppc::sldi, x, value.number), dtype);
-  if (value.op == Op::shr) return make(ppc::srdi, extend(x, integer_dtype(size_of(dtype), false)), value.number);
+  if (value.op == Op::shr)
+    return make(ppc::srdi, extend(x, integer_dtype(size_of(dtype), false)), value.number);
   const auto small = immediate(b, -32767, 32767);
   const auto mask = immediate(b, 0, 65535);
   switch (value.op) {
-    case Op::add: return extend(small ? make(ppc::addi, x, *small) : make(ppc::add, x, reg(b)), dtype);
-    case Op::sub: return extend(small ? make(ppc::addi, x, -*small) : make(ppc::subf, reg(b), x), dtype);
-    case Op::mul: return extend(small ? make(ppc::mulli, x, *small) : make(ppc::mulld, x, reg(b)), dtype);
+    case Op::add:
+      return extend(small ? make(ppc::addi, x, *small) : make(ppc::add, x, reg(b)), dtype);
+    case Op::sub:
+      return extend(small ? make(ppc::addi, x, -*small) : make(ppc::subf, reg(b), x), dtype);
+    case Op::mul:
+      return extend(small ? make(ppc::mulli, x, *small) : make(ppc::mulld, x, reg(b)), dtype);
     case Op::div: return make(ppc::divdu, x, reg(b));
     case Op::and_: return make(ppc::and_, x, reg(b));
     case Op::or_: return mask ? make(ppc::ori, x, *mask) : make(ppc::or_, x, reg(b));
@@ -124,17 +138,20 @@ Reg PpeSelector::convert(const Value& value) {
   const DType from = tree[value.args[0]].type.dtype;
   const DType to = value.type.dtype;
   const Reg x = reg(value.args[0]);
-  if (is_float(from) && is_float(to)) return to == DType::float32 ? make(ppc::frsp, x) : make(ppc::fmr, x);
+  if (is_float(from) && is_float(to))
+    return to == DType::float32 ? make(ppc::frsp, x) : make(ppc::fmr, x);
   if (is_float(to)) {
     store({from}, x, scratch, use_scratch());
     return make(ppc::fcfid, load({to}, scratch, stack_pointer));
   }
   if (is_float(from)) {
-    store({from == DType::float32 ? DType::float64 : from}, make(ppc::fctidz, x), scratch, use_scratch());
+    store({from == DType::float32 ? DType::float64 : from}, make(ppc::fctidz, x), scratch,
+          use_scratch());
     if (to == DType::uint64) unsupported(value);
     return extend(load({DType::int64}, scratch, stack_pointer), to);
   }
-  const bool holds_all = size_of(to) == 8 || (size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from)));
+  const bool holds_all =
+      size_of(to) == 8 || (size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from)));
   if (!holds_all) return extend(x, to);
   const Reg result = fresh(isa::Kind::gpr);
   copy(result, x);
@@ -142,10 +159,12 @@ Reg PpeSelector::convert(const Value& value) {
 }
 
 Reg PpeSelector::compute(const Value& value) {
-  if (value.op == Op::load) return load(value.type, static_cast<int>(value.number), reg(value.args[0]));
+  if (value.op == Op::load)
+    return load(value.type, static_cast<int>(value.number), reg(value.args[0]));
   if (value.type.is_vector()) return compute_vector(value);
   if (value.op == Op::convert) return convert(value);
-  if (value.op != Op::select) return is_float(value.type.dtype) ? compute_float(value) : compute_integer(value);
+  if (value.op != Op::select)
+    return is_float(value.type.dtype) ? compute_float(value) : compute_integer(value);
   const Reg chosen = reg(value.args[1]);
   const Reg result = fresh(chosen.kind);
   const Label done = code.new_label();

@@ -23,7 +23,9 @@ class PpeSelector final : public Selector {
   void repeat(const kernel::Repeat& repeat) override;
   void begin_body() override;
   void end_body() override;
-  [[nodiscard]] bool is_fused(const Value& value) const override { return value.op == Op::less && !value.type.is_vector(); }
+  [[nodiscard]] bool is_fused(const Value& value) const override {
+    return value.op == Op::less && !value.type.is_vector();
+  }
   [[nodiscard]] int condition_field() const;
   void branch_on_sign(Reg counter, bool positive, Label target);
   void set_counter(const kernel::Repeat& repeat);

@@ -9,17 +9,20 @@ using isa::Kind;
 /// The word with every symbol as its field's lowest value, which is enough to find its effects.
 std::uint32_t sample_word(Instruction instruction) {
   for (std::size_t i = 0; i < instruction.row().arity; ++i) {
-    if (instruction.is_symbol(i)) instruction.resolve(i, std::max(0, instruction.row().fields[i]->layout.min));
+    if (instruction.is_symbol(i))
+      instruction.resolve(i, std::max(0, instruction.row().fields[i]->layout.min));
   }
   return instruction.word();
 }
 
 /// The table gives a row's effects for any operands; these are the ones for this word.
-isa::Effects narrowed_effects(const isa::Row& row, const std::array<std::int32_t, isa::max_operands>& operands) {
+isa::Effects narrowed_effects(const isa::Row& row,
+                              const std::array<std::int32_t, isa::max_operands>& operands) {
   isa::Effects effects = row.effects;
   if ((effects & effect::conditional) == effect::conditional) {
     if ((operands[0] & 16) != 0) effects &= ~effect::uses_cr;
-    if ((operands[0] & 4) != 0 && !row.name.starts_with("bcctr")) effects &= ~(effect::uses_ctr | effect::sets_ctr);
+    if ((operands[0] & 4) != 0 && !row.name.starts_with("bcctr"))
+      effects &= ~(effect::uses_ctr | effect::sets_ctr);
   }
   for (std::size_t i = 0; i < row.arity; ++i) {
     if (row.fields[i]->name != "SPR") continue;
@@ -30,14 +33,18 @@ isa::Effects narrowed_effects(const isa::Row& row, const std::array<std::int32_t
 }
 
 /// The condition fields that an instruction names by a bit, by a mask or by being a record form.
-unsigned implied_fields(const isa::Row& row, isa::Effects effects, const std::array<std::int32_t, isa::max_operands>& operands) {
-  if ((effects & effect::records) != 0) return row.is_vmx() ? 1 << 6 : (effects & effect::floating) != 0 ? 1 << 1 : 1;
+unsigned implied_fields(const isa::Row& row, isa::Effects effects,
+                        const std::array<std::int32_t, isa::max_operands>& operands) {
+  if ((effects & effect::records) != 0)
+    return row.is_vmx() ? 1 << 6 : (effects & effect::floating) != 0 ? 1 << 1 : 1;
   if ((effects & (effect::uses_cr | effect::sets_cr)) == 0) return 0;
   unsigned fields = 0;
   for (std::size_t i = 0; i < row.arity; ++i) {
     const std::string_view name = row.fields[i]->name;
-    if (name == "BI" || name == "BT" || name == "BA" || name == "BB") fields |= 1U << operands[i] / 4;
-    for (int field = 0; name.starts_with("FXM") && field < 8; ++field) fields |= ((operands[i] >> (7 - field)) & 1U) << field;
+    if (name == "BI" || name == "BT" || name == "BA" || name == "BB")
+      fields |= 1U << operands[i] / 4;
+    for (int field = 0; name.starts_with("FXM") && field < 8; ++field)
+      fields |= ((operands[i] >> (7 - field)) & 1U) << field;
   }
   return fields;
 }
@@ -50,7 +57,9 @@ RawUsage::RawUsage(const kernel::Tree& tree) {
     for (std::size_t i = 0; i < row.arity; ++i) {
       const isa::Field& field = *row.fields[i];
       const int reg = instruction.operand(i);
-      if (!isa::is_register(field.kind) || instruction.is_symbol(i) || (field.role == isa::Role::read_or_zero && reg == 0)) continue;
+      if (!isa::is_register(field.kind) || instruction.is_symbol(i) ||
+          (field.role == isa::Role::read_or_zero && reg == 0))
+        continue;
       named[static_cast<int>(field.kind)][reg] = true;
       written[static_cast<int>(field.kind)][reg] |= field.writes();
     }
@@ -63,7 +72,8 @@ RawUsage::RawUsage(const kernel::Tree& tree) {
     for (int field = 0; field < 8; ++field) {
       if (((fields >> field) & 1) == 0) continue;
       named[static_cast<int>(Kind::cr)][field] = true;
-      written[static_cast<int>(Kind::cr)][field] |= (own & (effect::sets_cr | effect::records)) != 0;
+      written[static_cast<int>(Kind::cr)][field] |=
+          (own & (effect::sets_cr | effect::records)) != 0;
     }
   }
 }

@@ -9,8 +9,12 @@ namespace synth::codegen {
 struct RawUsage {
   explicit RawUsage(const kernel::Tree& tree);
 
-  [[nodiscard]] bool names(isa::Kind kind, int reg) const { return named[static_cast<int>(kind)][reg]; }
-  [[nodiscard]] bool writes(isa::Kind kind, int reg) const { return written[static_cast<int>(kind)][reg]; }
+  [[nodiscard]] bool names(isa::Kind kind, int reg) const {
+    return named[static_cast<int>(kind)][reg];
+  }
+  [[nodiscard]] bool writes(isa::Kind kind, int reg) const {
+    return written[static_cast<int>(kind)][reg];
+  }
 
   RegisterSet named{};
   RegisterSet written{};

@@ -32,7 +32,8 @@ void each_symbol(const Item& item, auto visit) {
   if (!item.instruction) return;
   const isa::Row& row = item.instruction->row();
   for (std::size_t i = 0; i < row.arity; ++i) {
-    if (item.instruction->is_symbol(i) && isa::is_register(row.fields[i]->kind)) visit(i, *row.fields[i]);
+    if (item.instruction->is_symbol(i) && isa::is_register(row.fields[i]->kind))
+      visit(i, *row.fields[i]);
   }
 }
 
@@ -42,7 +43,8 @@ bool branches(const Item& item) {
 
 std::optional<int> target_of(const Instruction& branch) {
   for (std::size_t i = 0; i < branch.row().arity; ++i) {
-    if (branch.row().fields[i]->kind == Kind::label && branch.is_symbol(i)) return branch.operand(i);
+    if (branch.row().fields[i]->kind == Kind::label && branch.is_symbol(i))
+      return branch.operand(i);
   }
   return std::nullopt;
 }
@@ -67,12 +69,14 @@ regalloc::Problem describe(const MachineCode& code) {
       if (field.reads()) problem.use(item.instruction->operand(i));
       if (field.writes()) problem.define(item.instruction->operand(i));
     });
-    if (item.is_move) problem.prefer_same(item.instruction->operand(0), item.instruction->operand(1));
+    if (item.is_move)
+      problem.prefer_same(item.instruction->operand(0), item.instruction->operand(1));
     after_branch = branches(item);
     if (after_branch) jumps.emplace_back(block, target_of(*item.instruction));
   }
   const int anywhere = problem.begin_block(1);
-  for (const auto& [from, label] : jumps) problem.add_edge(from, label ? label_blocks[*label] : anywhere);
+  for (const auto& [from, label] : jumps)
+    problem.add_edge(from, label ? label_blocks[*label] : anywhere);
   if (std::ranges::any_of(jumps, [](const auto& jump) { return !jump.second; })) {
     for (int to = 1; to < anywhere; ++to) problem.add_edge(anywhere, to);
   }
@@ -84,7 +88,9 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
   const int first_offset = frame_header(code.isa) + code.frame_size;
   code.frame_size += 16 * solution.slots;
   std::vector<Item> items;
-  const auto temporary = [&](Kind kind) { return code.new_register({static_cast<int>(kind), -1, false}); };
+  const auto temporary = [&](Kind kind) {
+    return code.new_register({static_cast<int>(kind), -1, false});
+  };
   for (Item item : code.items) {
     std::vector<Item> after;
     std::map<int, Reg> stand_ins;
@@ -96,7 +102,8 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
       item.instruction->rename(i, static_cast<int>(stand_in.value));
       const auto access = [&](bool store, std::vector<Item>& to) {
         const Reg index = temporary(code.isa == Isa::spu ? Kind::spu : Kind::gpr);
-        for (const Instruction& step : frame_access(store, stand_in, first_offset + 16 * slot, index)) {
+        for (const Instruction& step :
+             frame_access(store, stand_in, first_offset + 16 * slot, index)) {
           to.push_back({.instruction = step, .where = item.where, .depth = item.depth});
         }
       };
@@ -118,7 +125,9 @@ RegisterSet assign_registers(MachineCode& code, const RawUsage& raw) {
   regalloc::Solution solution;
   while ((solution = describe(code).solve(banks)).slots > 0) {
     if (solution.failed) {
-      throw SynthesisError("raw instructions name so many registers and variables that generated code has too few left");
+      throw SynthesisError(
+          "raw instructions name so many registers and variables that generated code has too few "
+          "left");
     }
     add_spill_code(code, solution);
   }
@@ -129,7 +138,9 @@ RegisterSet assign_registers(MachineCode& code, const RawUsage& raw) {
       written[static_cast<int>(field.kind)][reg] |= field.writes();
     });
   }
-  std::erase_if(code.items, [](const Item& item) { return item.is_move && item.instruction->operand(0) == item.instruction->operand(1); });
+  std::erase_if(code.items, [](const Item& item) {
+    return item.is_move && item.instruction->operand(0) == item.instruction->operand(1);
+  });
   return written;
 }
 

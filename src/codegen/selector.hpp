@@ -64,7 +64,8 @@ class Selector {
   Reg constant(DType dtype, std::int64_t number);
   Reg constant_words(std::array<std::uint32_t, 4> words);
   /// The value, if it is an integer constant in the range with that number in every lane.
-  [[nodiscard]] std::optional<std::int64_t> immediate(ValueId id, std::int64_t min, std::int64_t max) const;
+  [[nodiscard]] std::optional<std::int64_t> immediate(ValueId id, std::int64_t min,
+                                                      std::int64_t max) const;
   [[noreturn]] void unsupported(const Value& value) const;
   [[noreturn]] void fail(const std::string& message) const;
 

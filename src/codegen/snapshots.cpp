@@ -14,8 +14,11 @@ using namespace kernel;
 class Finder {
  public:
   explicit Finder(const Tree& tree)
-      : tree_(tree), defined_(tree.values.size()), last_use_(tree.values.size()),
-        depths_(tree.blocks.size()), assignments_(tree.variables.size()) {
+      : tree_(tree),
+        defined_(tree.values.size()),
+        last_use_(tree.values.size()),
+        depths_(tree.blocks.size()),
+        assignments_(tree.variables.size()) {
     walk(0);
   }
 
@@ -37,14 +40,16 @@ class Finder {
     }
     if (value.op != Op::read) return;
     last_use_[id] = now_;
-    if (depths_[value.block] + 1 < used_within_.size()) used_within_[depths_[value.block] + 1].push_back(id);
+    if (depths_[value.block] + 1 < used_within_.size())
+      used_within_[depths_[value.block] + 1].push_back(id);
   }
 
   void note_writes(const Raw& run) {
     for (int at = run.first; at < run.first + run.count; ++at) {
       const Instruction& instruction = tree_.raw[at].instruction;
       for (std::size_t i = 0; i < instruction.row().arity; ++i) {
-        if (instruction.is_symbol(i) && instruction.row().fields[i]->writes()) assignments_[instruction.operand(i)].push_back(now_);
+        if (instruction.is_symbol(i) && instruction.row().fields[i]->writes())
+          assignments_[instruction.operand(i)].push_back(now_);
       }
     }
   }
@@ -54,20 +59,22 @@ class Finder {
     used_within_.emplace_back();
     for (const Statement& statement : tree_.blocks[block]) {
       ++now_;
-      std::visit(Overloaded{
-          [&](const Define& s) {
-            for (const ValueId arg : tree_[s.value].args) use(arg);
-            defined_[s.value] = now_;
+      std::visit(
+          Overloaded{
+              [&](const Define& s) {
+                for (const ValueId arg : tree_[s.value].args) use(arg);
+                defined_[s.value] = now_;
+              },
+              [&](const Assign& s) { use(s.value), assignments_[s.variable].push_back(now_); },
+              [&](const Store& s) { use(s.address), use(s.value); },
+              [&](const Raw& s) { note_writes(s); },
+              [&](const WriteChannel& s) { use(s.value); },
+              [&](const Return& s) { use(s.value); },
+              [&](const If& s) { use(s.condition), walk(s.body); },
+              [&](const Repeat& s) { assignments_[s.counter].push_back(now_), walk(s.body); },
+              [](const auto& /*other*/) {},
           },
-          [&](const Assign& s) { use(s.value), assignments_[s.variable].push_back(now_); },
-          [&](const Store& s) { use(s.address), use(s.value); },
-          [&](const Raw& s) { note_writes(s); },
-          [&](const WriteChannel& s) { use(s.value); },
-          [&](const Return& s) { use(s.value); },
-          [&](const If& s) { use(s.condition), walk(s.body); },
-          [&](const Repeat& s) { assignments_[s.counter].push_back(now_), walk(s.body); },
-          [](const auto& /*other*/) {},
-      }, statement.what);
+          statement.what);
     }
     ++now_;
     for (const ValueId id : used_within_.back()) last_use_[id] = now_;
@@ -88,7 +95,8 @@ class Finder {
 std::vector<bool> find_snapshots(const Tree& tree) {
   const Finder finder(tree);
   std::vector<bool> snapshots(tree.values.size());
-  for (std::size_t id = 0; id < snapshots.size(); ++id) snapshots[id] = finder.needs_snapshot(static_cast<ValueId>(id));
+  for (std::size_t id = 0; id < snapshots.size(); ++id)
+    snapshots[id] = finder.needs_snapshot(static_cast<ValueId>(id));
   return snapshots;
 }
 

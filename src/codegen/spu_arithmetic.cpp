@@ -4,7 +4,9 @@
 namespace synth::codegen {
 namespace {
 
-constexpr std::array<std::uint32_t, 4> repeated(std::uint32_t word) { return {word, word, word, word}; }
+constexpr std::array<std::uint32_t, 4> repeated(std::uint32_t word) {
+  return {word, word, word, word};
+}
 
 // Bytes of a shufb control that give a constant.
 constexpr std::uint32_t zeros = 0x80808080, ones = 0xC0C0C0C0;
@@ -83,15 +85,18 @@ Reg SpuSelector::compute_words(const Value& value) {
   const auto [a, b, unused] = value.args;
   const DType dtype = tree[a].type.dtype;
   if (value.op == Op::less) {
-    if (const auto bound = immediate(a, 0, 511)) return make(is_signed(dtype) ? spu::cgti : spu::clgti, reg(b), *bound);
+    if (const auto bound = immediate(a, 0, 511))
+      return make(is_signed(dtype) ? spu::cgti : spu::clgti, reg(b), *bound);
   }
   const Reg x = reg(a);
   if (value.op == Op::shl) return extend(make(spu::shli, x, value.number), dtype);
-  if (value.op == Op::shr) return make(spu::rotmi, extend(x, integer_dtype(size_of(dtype), false)), -value.number);
+  if (value.op == Op::shr)
+    return make(spu::rotmi, extend(x, integer_dtype(size_of(dtype), false)), -value.number);
   const auto small = immediate(b, -511, 511);
   switch (value.op) {
     case Op::add: return extend(small ? make(spu::ai, x, *small) : make(spu::a, x, reg(b)), dtype);
-    case Op::sub: return extend(small ? make(spu::ai, x, -*small) : make(spu::sf, reg(b), x), dtype);
+    case Op::sub:
+      return extend(small ? make(spu::ai, x, -*small) : make(spu::sf, reg(b), x), dtype);
     case Op::less: return make(is_signed(dtype) ? spu::cgt : spu::clgt, reg(b), x);
     case Op::mul: {
       const Reg y = reg(b);
@@ -174,10 +179,13 @@ Reg SpuSelector::compute(const Value& value) {
     return make(spu::selb, reg(c), chosen, mask);
   }
   if (value.op >= Op::and_ && value.op <= Op::xor_) {
-    const auto pick = [&](auto both, auto either, auto differing) { return value.op == Op::and_ ? both : value.op == Op::or_ ? either : differing; };
+    const auto pick = [&](auto both, auto either, auto differing) {
+      return value.op == Op::and_ ? both : value.op == Op::or_ ? either : differing;
+    };
     const Reg x = reg(a);
     const auto small = size == 4 ? immediate(b, -512, 511) : std::nullopt;
-    return small ? make(pick(spu::andi, spu::ori, spu::xori), x, *small) : make(pick(spu::and_, spu::or_, spu::xor_), x, reg(b));
+    return small ? make(pick(spu::andi, spu::ori, spu::xori), x, *small)
+                 : make(pick(spu::and_, spu::or_, spu::xor_), x, reg(b));
   }
   if (is_float(operand.dtype)) return compute_float(value);
   if (size == 8) return compute_doublewords(value);

@@ -17,9 +17,13 @@ class SpuSelector final : public Selector {
   Reg load_constant(const Value& value) override;
   Reg load_argument(Type type, int stack_offset) override;
   void store(const kernel::Store& store) override;
-  void write_channel(const kernel::WriteChannel& write) override { emit(spu::wrch(write.channel, reg(write.value))); }
+  void write_channel(const kernel::WriteChannel& write) override {
+    emit(spu::wrch(write.channel, reg(write.value)));
+  }
   void jump(Label target) override { emit(spu::br(target)); }
-  void branch_unless(ValueId condition, Label target) override { emit(spu::brz(reg(condition), target)); }
+  void branch_unless(ValueId condition, Label target) override {
+    emit(spu::brz(reg(condition), target));
+  }
   void repeat(const kernel::Repeat& repeat) override;
   Reg load(const Value& value);
   Reg load_word(std::uint32_t word);
@@ -33,7 +37,9 @@ class SpuSelector final : public Selector {
   Reg compute_doublewords(const Value& value);
   Reg convert(const Value& value);
   Reg extend(Reg x, DType dtype);
-  Reg shuffle(Reg x, std::array<std::uint32_t, 4> control) { return make(spu::shufb, x, x, constant_words(control)); }
+  Reg shuffle(Reg x, std::array<std::uint32_t, 4> control) {
+    return make(spu::shufb, x, x, constant_words(control));
+  }
   Reg add64(Reg x, Reg y);
   Reg multiply64(Reg x, Reg y);
   Reg shift_left64(Reg x, int count);

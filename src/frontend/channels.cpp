@@ -16,7 +16,8 @@ kernel::Recorder& spu_recorder(Stream& c, Where where) {
 
 Variable spu_read_in_mbox(Stream& c, Where where) {
   kernel::Recorder& r = spu_recorder(c, where);
-  const auto word = r.make({.op = kernel::Op::read_channel, .type = {DType::uint32}, .number = spu::SPU_RdInMbox});
+  const auto word = r.make(
+      {.op = kernel::Op::read_channel, .type = {DType::uint32}, .number = spu::SPU_RdInMbox});
   return Variable({Expr({c.recorder(), word}), where});
 }
 
@@ -24,9 +25,11 @@ void spu_write_out_mbox(Stream& c, const Term& value) {
   kernel::Recorder& r = spu_recorder(c, value.where);
   const kernel::ValueId word = r.operand(value);
   const Type type = r.type(word);
-  if (size_of(type.dtype) > 4 && !type.weak) r.fail("a mailbox holds 32 bits; convert " + type.str() + " with astype");
+  if (size_of(type.dtype) > 4 && !type.weak)
+    r.fail("a mailbox holds 32 bits; convert " + type.str() + " with astype");
   const bool negative = r.is_constant(word) ? r.tree[word].number < 0 : is_signed(type.dtype);
-  r.add(kernel::WriteChannel{spu::SPU_WrOutMbox, r.coerce(word, {negative ? DType::int32 : DType::uint32})});
+  r.add(kernel::WriteChannel{spu::SPU_WrOutMbox,
+                             r.coerce(word, {negative ? DType::int32 : DType::uint32})});
 }
 
 }  // namespace synth

@@ -14,7 +14,9 @@ Expr operate(Op op, std::initializer_list<const Term*> terms) {
       return Expr({recorder, recorder->at(term->where).operate(op, terms)});
     }
   }
-  throw TypeError((*terms.begin())->where.prefix("at least one operand must be a variable, an element or an expression"));
+  throw TypeError(
+      (*terms.begin())
+          ->where.prefix("at least one operand must be a variable, an element or an expression"));
 }
 
 bool is_floating(const Term& term) {
@@ -43,7 +45,8 @@ Expr operator~(const Term& a) {
 Expr true_divide(const Term& a, const Term& b) {
   if (is_floating(a) || is_floating(b)) return a / b;
   const auto as_float = [](const Term& term) -> Term {
-    if (!term.staged.recorder) return {Scalar::of(term.literal.as<double>(), term.literal.weak), term.where};
+    if (!term.staged.recorder)
+      return {Scalar::of(term.literal.as<double>(), term.literal.weak), term.where};
     return {term * Term(1.0), term.where};  // weak stays weak
   };
   const Term dividend = as_float(a);

@@ -23,15 +23,20 @@ Stream::Stream(Isa isa) : recorder_(std::make_shared<kernel::Recorder>(isa)) {}
 
 Isa Stream::isa() const { return recorder_->tree.isa; }
 
-int Stream::add(const Instruction& instruction, Where where) { return recorder_->at(where).add_instruction(instruction); }
+int Stream::add(const Instruction& instruction, Where where) {
+  return recorder_->at(where).add_instruction(instruction);
+}
 
-Label Stream::label(std::string name, Where where) { return recorder_->at(where).add_label(std::move(name)); }
+Label Stream::label(std::string name, Where where) {
+  return recorder_->at(where).add_label(std::move(name));
+}
 
 void Stream::bind(Label label, Where where) { recorder_->at(where).bind(label); }
 
 Expr Stream::param(std::string name, DType dtype, Where where) {
   const int index = recorder_->at(where).add_parameter({std::move(name), dtype});
-  return Expr({recorder_, recorder_->declare({.op = kernel::Op::parameter, .type = {dtype}, .number = index})});
+  return Expr({recorder_, recorder_->declare(
+                              {.op = kernel::Op::parameter, .type = {dtype}, .number = index})});
 }
 
 Array Stream::array(std::string name, DType dtype, Where where) {
@@ -40,8 +45,10 @@ Array Stream::array(std::string name, DType dtype, Where where) {
 
 Array Stream::array(ArrayView bound, Where where) {
   kernel::Recorder& r = recorder_->at(where);
-  if (bound.axes.size() != 1) r.fail(fmt::format("a bound array must have 1 dimension, not {}", bound.axes.size()));
-  const auto name = fmt::format("<parameter {}, bound at line {}>", r.tree.signature.parameters.size(), r.where.line);
+  if (bound.axes.size() != 1)
+    r.fail(fmt::format("a bound array must have 1 dimension, not {}", bound.axes.size()));
+  const auto name = fmt::format("<parameter {}, bound at line {}>",
+                                r.tree.signature.parameters.size(), r.where.line);
   const DType dtype = bound.dtype;
   return Array({recorder_, r.add_array({.name = name, .dtype = dtype, .bound = std::move(bound)})});
 }
@@ -52,13 +59,16 @@ Expr Stream::n_workers() { return worker_value(recorder_, kernel::Op::workers); 
 
 void Stream::ret(const Term& result) { recorder_->at(result.where).ret(result); }
 
-Expr Stream::stage(const Term& term) { return Expr({recorder_, recorder_->at(term.where).operand(term)}); }
+Expr Stream::stage(const Term& term) {
+  return Expr({recorder_, recorder_->at(term.where).operand(term)});
+}
 
 std::shared_ptr<const object::Program> Stream::program() const {
   if (program_revision_ != recorder_->revision()) {
     recorder_->check_complete();
     const kernel::Tree& tree = recorder_->tree;
-    program_ = std::make_shared<object::Program>(tree.is_generated() ? codegen::generate(transform::lower(tree)) : codegen::generate(tree));
+    program_ = std::make_shared<object::Program>(
+        tree.is_generated() ? codegen::generate(transform::lower(tree)) : codegen::generate(tree));
     program_revision_ = recorder_->revision();
   }
   return program_;

@@ -8,7 +8,8 @@
 namespace synth {
 
 std::string Type::str() const {
-  return is_vector() ? fmt::format("a vector of {} {}", lanes, name_of(dtype)) : std::string(name_of(dtype));
+  return is_vector() ? fmt::format("a vector of {} {}", lanes, name_of(dtype))
+                     : std::string(name_of(dtype));
 }
 
 Type Expr::type() const { return handle_.recorder->type(handle_.id); }
@@ -20,11 +21,14 @@ Expr Expr::astype(DType dtype, Where where) const {
 
 Term::Term(const Place& place, Where where) : Term(place.value(where), where) {}
 
-Variable::Variable(const Term& initial, std::optional<DType> dtype) : handle_{initial.staged.recorder} {
-  if (!handle_.recorder) throw SynthesisError(initial.where.prefix("a variable needs a stream; write var(c, value)"));
+Variable::Variable(const Term& initial, std::optional<DType> dtype)
+    : handle_{initial.staged.recorder} {
+  if (!handle_.recorder)
+    throw SynthesisError(initial.where.prefix("a variable needs a stream; write var(c, value)"));
   kernel::Recorder& r = handle_.recorder->at(initial.where);
   const kernel::ValueId value = r.operand(initial);
-  handle_.id = r.variable(r.coerce(value, {dtype.value_or(r.type(value).dtype), r.type(value).lanes}));
+  handle_.id =
+      r.variable(r.coerce(value, {dtype.value_or(r.type(value).dtype), r.type(value).lanes}));
 }
 
 Expr Variable::value(Where where) const {
@@ -33,7 +37,9 @@ Expr Variable::value(Where where) const {
   return Expr({handle_.recorder, r.read(handle_.id)});
 }
 
-void Variable::assign(const Term& term) const { handle_.recorder->at(term.where).assign(handle_.id, term); }
+void Variable::assign(const Term& term) const {
+  handle_.recorder->at(term.where).assign(handle_.id, term);
+}
 
 Type Variable::type() const { return handle_.recorder->tree.variables[handle_.id].type; }
 
@@ -46,7 +52,9 @@ Expr Element::value(Where where) const {
   return Expr({array_.recorder, array_.recorder->at(where).load(array_.id, index_, lanes_)});
 }
 
-void Element::assign(const Term& term) const { array_.recorder->at(term.where).store(array_.id, index_, lanes_, term); }
+void Element::assign(const Term& term) const {
+  array_.recorder->at(term.where).store(array_.id, index_, lanes_, term);
+}
 
 Type Element::type() const { return {array_.recorder->arrays[array_.id].dtype, lanes_}; }
 

@@ -9,7 +9,8 @@ namespace synth {
 namespace {
 
 Type vector_type(Type lane, std::optional<DType> dtype) {
-  if (!dtype) dtype = !lane.weak ? lane.dtype : is_float(lane.dtype) ? DType::float32 : DType::int32;
+  if (!dtype)
+    dtype = !lane.weak ? lane.dtype : is_float(lane.dtype) ? DType::float32 : DType::int32;
   return {*dtype, 16 / size_of(*dtype)};
 }
 
@@ -22,7 +23,8 @@ Variable var(Stream& c, const Term& initial, std::optional<DType> dtype) {
 Variable vector(Stream& c, const Term& initial, std::optional<DType> dtype) {
   kernel::Recorder& r = c.recorder()->at(initial.where);
   const kernel::ValueId value = r.operand(initial);
-  return Variable({Expr({c.recorder(), r.coerce(value, vector_type(r.type(value), dtype))}), initial.where});
+  return Variable(
+      {Expr({c.recorder(), r.coerce(value, vector_type(r.type(value), dtype))}), initial.where});
 }
 
 Variable vector(Stream& c, std::span<const Scalar> lanes, std::optional<DType> dtype, Where where) {
@@ -36,7 +38,8 @@ Variable vector(Stream& c, std::span<const Scalar> lanes, std::optional<DType> d
   if (static_cast<int>(lanes.size()) != type.lanes) {
     r.fail(fmt::format("{} needs {} values, not {}", type.str(), type.lanes, lanes.size()));
   }
-  for (const kernel::ValueId value : values) r.coerce(value, {type.dtype});  // checks that each fits
+  for (const kernel::ValueId value : values)
+    r.coerce(value, {type.dtype});  // checks that each fits
   return Variable({Expr({c.recorder(), r.constant(type.dtype, lanes)}), where});
 }
 

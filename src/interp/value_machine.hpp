@@ -105,8 +105,8 @@ class ValueMachine {
 
  private:
   template <class T>
-  static constexpr auto access =
-      sizeof(T) == 16 ? machine::Memory::Access::quadword : machine::Memory::Access::scalar;
+  static constexpr auto access = sizeof(T) == 16 ? machine::Memory::Access::quadword
+                                                 : machine::Memory::Access::scalar;
 
   template <class T>
   [[nodiscard]] std::byte* direct(const machine::Window& window, u64 address) const {

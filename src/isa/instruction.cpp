@@ -16,8 +16,8 @@ using isa::Row;
 
 [[noreturn]] void reject_value(const Row& row, std::size_t index, std::int64_t value) {
   const Field& field = *row.fields[index];
-  const auto subject = fmt::format("{}: operand {} ({}) is {}", row.mnemonic(), index + 1,
-                                   field.name, value);
+  const auto subject =
+      fmt::format("{}: operand {} ({}) is {}", row.mnemonic(), index + 1, field.name, value);
   if (value < field.layout.min || value > field.layout.max) {
     throw SynthesisError(
         fmt::format("{}, outside {}..{}", subject, field.layout.min, field.layout.max));

@@ -69,11 +69,13 @@ constexpr Row table[] = {
 #include "synth/isa/tables/vmx.def"
 };
 
-constexpr std::size_t scalar_rows = std::initializer_list<int>{
+constexpr std::size_t scalar_rows =
+    std::initializer_list<int>{
 #define SYNTH_ROW(...) 0,
 #define SYNTH_ALIAS(...) 0,
 #include "synth/isa/tables/ppc.def"
-}.size();
+    }
+        .size();
 
 }  // namespace
 

@@ -44,8 +44,13 @@ std::string data_word(std::uint32_t word) { return fmt::format(".long 0x{:08x}",
 }  // namespace
 
 std::string_view describe(Kind kind) {
-  constexpr std::array names{"a general register", "a floating-point register", "a VMX register",
-                             "a condition field", "an SPU register", "an integer", "a label"};
+  constexpr std::array names{"a general register",
+                             "a floating-point register",
+                             "a VMX register",
+                             "a condition field",
+                             "an SPU register",
+                             "an integer",
+                             "a label"};
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -103,8 +103,13 @@ struct Row {
   constexpr Row(Isa isa, std::string_view name, Encoding encoding,
                 std::initializer_list<const Field*> operands, bool alias, Effects effects = 0,
                 Unit unit = {})
-      : isa(isa), alias(alias), unit(unit), arity(static_cast<std::uint8_t>(operands.size())),
-        effects(effects), encoding(encoding), name(name) {
+      : isa(isa),
+        alias(alias),
+        unit(unit),
+        arity(static_cast<std::uint8_t>(operands.size())),
+        effects(effects),
+        encoding(encoding),
+        name(name) {
     std::copy(operands.begin(), operands.end(), fields.begin());
   }
 

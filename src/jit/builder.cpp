@@ -35,8 +35,11 @@ Ref Builder::add_parameter(int block, bool vector, u8 width) {
   std::vector<Ref>& parameters = function_.blocks[block].parameters;
   const int position = static_cast<int>(parameters.size());
   parameters.push_back(static_cast<Ref>(function_.instrs.size()));
-  function_.instrs.push_back(
-      {.form = Form::parameter, .vector = vector, .number = position, .block = block, .width = width});
+  function_.instrs.push_back({.form = Form::parameter,
+                              .vector = vector,
+                              .number = position,
+                              .block = block,
+                              .width = width});
   return parameters.back();
 }
 
@@ -65,13 +68,16 @@ Ref Builder::append(Instr instr) {
 
 Ref Builder::share(Instr instr, bool may_hoist) {
   if (cold_ >= 0) return append(instr);
-  const auto pack = [](int high, int low) { return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low); };
+  const auto pack = [](int high, int low) {
+    return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low);
+  };
   const int kind = static_cast<int>(instr.form) << 24 | static_cast<int>(instr.op) << 16 |
                    static_cast<int>(instr.lane) << 8 | static_cast<int>(instr.vector);
-  const Key key{pack(instr.args[0], instr.args[1]), pack(instr.args[2], instr.number), pack(kind, 0)};
+  const Key key{pack(instr.args[0], instr.args[1]), pack(instr.args[2], instr.number),
+                pack(kind, 0)};
   const auto [entry, added] = known_.try_emplace(key, none);
-  if (!added && (function_[entry->second].block == block_ ||
-                 function_[entry->second].block == preheader_)) {
+  if (!added &&
+      (function_[entry->second].block == block_ || function_[entry->second].block == preheader_)) {
     return entry->second;
   }
   const auto invariant = [&](Ref arg) {
@@ -92,10 +98,10 @@ Ref Builder::fold(const Instr& instr) {
     values[i] = function_[instr.args[i]].constant;
   }
   const auto low = [](V128 value) { return value.lanes<u64>()[0]; };
-  const V128 result =
-      function_[instr.args[0]].vector
-          ? prim::evaluate(instr.op, instr.lane, values[0], values[1], values[2])
-          : prim::evaluate_scalar(instr.op, instr.lane, low(values[0]), low(values[1]), low(values[2]));
+  const V128 result = function_[instr.args[0]].vector
+                          ? prim::evaluate(instr.op, instr.lane, values[0], values[1], values[2])
+                          : prim::evaluate_scalar(instr.op, instr.lane, low(values[0]),
+                                                  low(values[1]), low(values[2]));
   return instr.vector ? constant(result) : constant(low(result));
 }
 

@@ -43,7 +43,8 @@ class Builder {
     const int outer = enter_cold(list);
     const Ref repaired = exact();
     enter_cold(outer);
-    return append({.form = Form::repair, .vector = true, .args = {value, mask, repaired}, .number = list});
+    return append(
+        {.form = Form::repair, .vector = true, .args = {value, mask, repaired}, .number = list});
   }
 
   /// The comparison that holds when `flag` is not zero.

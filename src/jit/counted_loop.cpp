@@ -15,8 +15,13 @@ namespace slot = machine::slot;
 class CountedLoop {
  public:
   CountedLoop(IrMachine& m, const Text& text, const Region::Node& node)
-      : m_(m), b_(m.builder()), text_(text), node_(node),
-        unroll_(node.length <= 8 ? 4 : node.length <= 24 ? 2 : 1) {}
+      : m_(m),
+        b_(m.builder()),
+        text_(text),
+        node_(node),
+        unroll_(node.length <= 8    ? 4
+                : node.length <= 24 ? 2
+                                    : 1) {}
 
   bool add(float weight) {
     const Condition repeats = probe();
@@ -106,7 +111,8 @@ class CountedLoop {
   void emit(float weight) {
     Function& f = b_.function();
     m_.set(slot::budget, m_.get(slot::budget) - count_ * u64(node_.length));
-    const bool has_exits = !probe_function_.exits.empty() || std::ranges::any_of(streams_, std::logical_not{});
+    const bool has_exits =
+        !probe_function_.exits.empty() || std::ranges::any_of(streams_, std::logical_not{});
     for_each(has_exits ? node_.reads : probe_.reads, [&](Slot slot) { m_.read(slot); });
     const SlotValues before = m_.values;
     const std::vector<Ref> entering = deferred_values(m_);

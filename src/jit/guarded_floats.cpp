@@ -16,7 +16,8 @@ using semantics::SpuFloatOp;
 V128 exact_ppe_result(machine::State& state, int code, V128 a, V128 b, V128 c) {
   const auto low = [](V128 x) { return x.lanes<u64>()[0]; };
   // Exceptions are disabled in translated code, so there is always a result.
-  return V128::all(semantics::ppe_arithmetic(state, FloatKind::from(code), low(a), low(b), low(c)).value_or(0));
+  return V128::all(
+      semantics::ppe_arithmetic(state, FloatKind::from(code), low(a), low(b), low(c)).value_or(0));
 }
 
 template <class T>
@@ -72,7 +73,9 @@ Vec IrMachine::as_single(const Vec& x) {
 
 Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& operands) {
   const auto& [a, b, c] = operands;
-  const auto exact = [&] { return call(exact_ppe_result, kind.code(), operands[0], operands[1], operands[2]); };
+  const auto exact = [&] {
+    return call(exact_ppe_result, kind.code(), operands[0], operands[1], operands[2]);
+  };
   if (kind.op > FloatOp::round) return exact();
   // The host's sticky "inexact" flag stands in for XX, unless VMX code raises it too.
   Vec always;
@@ -80,7 +83,9 @@ Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& oper
     const Int status(b_, b_.append({.form = Form::read_fpscr}));
     always = p::eq<u64>(p::splat<u64>(status & semantics::fpscr::XX), V128{});
   }
-  if (!kind.single) return checked<f64>(*this, kind.op, host_result<f64>(kind.op, a, b, c), operands, always, exact);
+  if (!kind.single)
+    return checked<f64>(*this, kind.op, host_result<f64>(kind.op, a, b, c), operands, always,
+                        exact);
   const bool rounding = kind.op == FloatOp::round;
   const Vec x = rounding ? a : as_single(a);
   const Vec y = rounding ? a : as_single(b);
@@ -89,7 +94,8 @@ Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& oper
                                [&] { return p::narrow(exact()); }));
 }
 
-void IrMachine::ppe_arithmetic(FloatKind kind, machine::VecSlot target, const Vec& a, const Vec& b, const Vec& c) {
+void IrMachine::ppe_arithmetic(FloatKind kind, machine::VecSlot target, const Vec& a, const Vec& b,
+                               const Vec& c) {
   if (mode_.unusual_fpscr) return interpret(nullptr);
   const std::array operands{a, b, c};
   if (kind.op > FloatOp::from_integer) {
@@ -105,13 +111,16 @@ void IrMachine::ppe_arithmetic(FloatKind kind, machine::VecSlot target, const Ve
 std::array<Int, 4> IrMachine::ppe_compare(bool /*ordered*/, const Vec& a, const Vec& b) {
   const auto holds = [](const Vec& mask) { return p::ne(p::sign_bits(mask), u64{0}); };
   interpret_if(holds(p::ne<f64>(a, a) | p::ne<f64>(b, b)));
-  const std::array<Int, 4> bits{holds(p::gt<f64>(b, a)), holds(p::gt<f64>(a, b)), holds(p::eq<f64>(a, b)), 0};
+  const std::array<Int, 4> bits{holds(p::gt<f64>(b, a)), holds(p::gt<f64>(a, b)),
+                                holds(p::eq<f64>(a, b)), 0};
   set(slot::pending_compare, bits[0] << 3 | bits[1] << 2 | bits[2] << 1);
   return bits;
 }
 
 Vec IrMachine::denormal_lanes(const Vec& x) {
-  if (const auto ref = static_cast<std::size_t>(x.in(b_)); ref < spu_results_.size() && spu_results_[ref]) return {};
+  if (const auto ref = static_cast<std::size_t>(x.in(b_));
+      ref < spu_results_.size() && spu_results_[ref])
+    return {};
   // Doubling drops the sign, and the bias turns an unsigned range check into a signed one.
   return p::gt<s32>(all<u32>(0x80FFFFFF), p::add<u32>(p::add<u32>(x, x), all<u32>(0x7FFFFFFF)));
 }
@@ -119,8 +128,10 @@ Vec IrMachine::denormal_lanes(const Vec& x) {
 /// SPU code runs with the host rounding towards zero, which agrees with the SPU as long as the
 /// operands and the result are ordinary IEEE numbers.
 Vec IrMachine::spu_single(SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c) {
-  constexpr std::array host_ops{FloatOp::add, FloatOp::sub, FloatOp::mul, FloatOp::madd, FloatOp::msub, FloatOp::madd};
-  const Vec result = host_result<f32>(host_ops[static_cast<int>(op)], op == SpuFloatOp::nmsub ? a ^ signs<f32>() : a, b, c);
+  constexpr std::array host_ops{FloatOp::add,  FloatOp::sub,  FloatOp::mul,
+                                FloatOp::madd, FloatOp::msub, FloatOp::madd};
+  const Vec result = host_result<f32>(host_ops[static_cast<int>(op)],
+                                      op == SpuFloatOp::nmsub ? a ^ signs<f32>() : a, b, c);
   Vec denormals = denormal_lanes(a) | denormal_lanes(b);
   if (op >= SpuFloatOp::madd) denormals = denormals | denormal_lanes(c);
   // Zero, denormal, or from the largest IEEE number up, where an overflow ends.

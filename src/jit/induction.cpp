@@ -13,7 +13,8 @@ std::optional<s64> small(s64 step) {
 }
 
 s64 signed_value(const Instr& constant) {
-  return constant.vector ? static_cast<s32>(constant.constant.words[0]) : static_cast<s64>(constant.scalar());
+  return constant.vector ? static_cast<s32>(constant.constant.words[0])
+                         : static_cast<s64>(constant.scalar());
 }
 
 }  // namespace
@@ -30,7 +31,8 @@ bool Inductions::invariant(Ref ref) {
   if (ref == none) return true;
   if (const auto it = invariant_.find(ref); it != invariant_.end()) return it->second;
   const Instr& instr = f_[ref];
-  const bool result = instr.form == Form::constant || (instr.form == Form::get && !body_.writes[instr.number]) ||
+  const bool result = instr.form == Form::constant ||
+                      (instr.form == Form::get && !body_.writes[instr.number]) ||
                       (instr.form == Form::primitive && !prim::is_float(instr.lane) &&
                        std::ranges::all_of(instr.args, [&](Ref arg) { return invariant(arg); }));
   return invariant_[ref] = result;
@@ -43,7 +45,8 @@ std::optional<s64> Inductions::step(Ref ref) {
 }
 
 s64 Inductions::limited(Ref value, s64 step, int bits, bool with_sign) {
-  if (bits < 64) limits_.push_back({value, step, with_sign ? ~u64{0} << (bits - 1) : 0, u64{1} << bits});
+  if (bits < 64)
+    limits_.push_back({value, step, with_sign ? ~u64{0} << (bits - 1) : 0, u64{1} << bits});
   return step;
 }
 
@@ -57,7 +60,8 @@ std::optional<s64> Inductions::scaled(const Instr& instr, s64 step) {
   const auto mask = static_cast<u64>(constant);
   const int low = std::countr_zero(mask);
   const int high = low + std::popcount(mask);
-  if (low > 24 || high != 64 - std::countl_zero(mask) || step % (s64{1} << low) != 0) return std::nullopt;
+  if (low > 24 || high != 64 - std::countl_zero(mask) || step % (s64{1} << low) != 0)
+    return std::nullopt;
   return limited(instr.args[0], step, high, false);
 }
 
@@ -67,16 +71,19 @@ std::optional<s64> Inductions::find_step(Ref ref) {
     const Ref constant = increment(instr.number);
     return constant != none ? std::optional(signed_value(f_[constant])) : std::nullopt;
   }
-  if (instr.form != Form::primitive || (instr.vector && instr.lane != Lane::u32)) return std::nullopt;
+  if (instr.form != Form::primitive || (instr.vector && instr.lane != Lane::u32))
+    return std::nullopt;
   const auto first = step(instr.args[0]);
   if (!first) return std::nullopt;
   switch (instr.op) {
     case Op::add:
     case Op::sub:
-      if (const auto second = step(instr.args[1])) return *first + (instr.op == Op::add ? *second : -*second);
+      if (const auto second = step(instr.args[1]))
+        return *first + (instr.op == Op::add ? *second : -*second);
       return std::nullopt;
     case Op::extend:
-      return limited(instr.args[0], *first, 8 * prim::size_of(instr.lane), prim::is_signed(instr.lane));
+      return limited(instr.args[0], *first, 8 * prim::size_of(instr.lane),
+                     prim::is_signed(instr.lane));
     case Op::extract:
       if (instr.lane != Lane::u32 || signed_value(f_[instr.args[1]]) != 0) return std::nullopt;
       return limited(ref, *first, 32, false);

@@ -25,7 +25,8 @@ IrMachine::Outcome IrMachine::translate(u64 address, u32 word) {
   form_ = row->effects;
   outcome_ = {};
   raises_vector_flags |= row->unit == isa::Unit::vector_float;
-  const auto translator = isa_ == Isa::ppc ? ppc_translators[row->index()] : spu_translators[row->index()];
+  const auto translator =
+      isa_ == Isa::ppc ? ppc_translators[row->index()] : spu_translators[row->index()];
   translator(*this, row->extract(word));
   return outcome_;
 }

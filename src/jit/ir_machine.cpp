@@ -40,7 +40,10 @@ void IrMachine::receive(int block, Slot slot) {
 
 void IrMachine::flush() {
   for_each(dirty_ & ~deferred, [&](Slot slot) {
-    b_.append({.form = Form::set, .vector = holds_vector(slot), .args = {values[slot], none, none}, .number = slot});
+    b_.append({.form = Form::set,
+               .vector = holds_vector(slot),
+               .args = {values[slot], none, none},
+               .number = slot});
   });
   dirty_.reset();
 }
@@ -62,7 +65,11 @@ void IrMachine::interpret_if(const Int& flag) {
   const Condition condition = b_.condition(ref);
   std::vector<Edge>& exits = b_.function().exits;
   exits.push_back(leave(b_.constant(pc_), true));
-  b_.append({Form::exit_if, condition.op, condition.lane, false, {condition.a, condition.b, none},
+  b_.append({Form::exit_if,
+             condition.op,
+             condition.lane,
+             false,
+             {condition.a, condition.b, none},
              static_cast<int>(exits.size()) - 1});
 }
 
@@ -70,7 +77,8 @@ Lookup IrMachine::look_up(const Int& address, const Access& access) {
   const Int region = p::min(address >> machine::Memory::region_shift, get(slot::region_count));
   const Ref window = (get(slot::windows) + region * (2 * sizeof(Window))).in(b_);
   const auto field = [&](std::size_t offset, bool vector = false) {
-    return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)), vector);
+    return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)),
+                         vector);
   };
   const auto log_size = static_cast<std::size_t>(access.log_size);
   const Int offset = address - Int(b_, field(offsetof(Window, begin)));
@@ -100,18 +108,22 @@ Ref IrMachine::access(const Int& address, unsigned size, bool local, Ref value) 
   const auto reordered = [&](Ref data) {
     return place->shuffle ? p::shuffle(Vec(b_, data), *place->shuffle).in(b_) : data;
   };
-  const Ref result = b_.append({.form = access.write ? Form::store : Form::load,
-                                .lane = p::integer_lane(static_cast<int>(std::min(size, 8U)), false),
-                                .vector = size == 16,
-                                .args = {place->base.in(b_), place->index.in(b_), access.write ? reordered(value) : none},
-                                .number = place->offset,
-                                .width = static_cast<u8>(8 * size)});
+  const Ref result = b_.append(
+      {.form = access.write ? Form::store : Form::load,
+       .lane = p::integer_lane(static_cast<int>(std::min(size, 8U)), false),
+       .vector = size == 16,
+       .args = {place->base.in(b_), place->index.in(b_), access.write ? reordered(value) : none},
+       .number = place->offset,
+       .width = static_cast<u8>(8 * size)});
   return access.write ? none : reordered(result);
 }
 
 Vec IrMachine::call(machine::Helper helper, int variant, const Vec& a, const Vec& b, const Vec& c) {
-  return {b_, b_.append({.form = Form::call, .vector = true, .args = {a.in(b_), b.in(b_), c.in(b_)},
-                         .number = variant, .helper = helper})};
+  return {b_, b_.append({.form = Form::call,
+                         .vector = true,
+                         .args = {a.in(b_), b.in(b_), c.in(b_)},
+                         .number = variant,
+                         .helper = helper})};
 }
 
 }  // namespace synth::jit

@@ -101,15 +101,25 @@ class IrMachine {
   [[nodiscard]] bool non_java() const { return mode_.non_java; }
 
   template <class T>
-  Int load(T /*type*/, const Int& address) { return {b_, access(address, sizeof(T), false, none)}; }
+  Int load(T /*type*/, const Int& address) {
+    return {b_, access(address, sizeof(T), false, none)};
+  }
   Vec load(V128 /*type*/, const Int& address) { return {b_, access(address, 16, false, none)}; }
   template <class T>
-  void store(T /*type*/, const Int& address, const Int& value) { access(address, sizeof(T), false, value.in(b_)); }
-  void store(V128 /*type*/, const Int& address, const Vec& value) { access(address, 16, false, value.in(b_)); }
+  void store(T /*type*/, const Int& address, const Int& value) {
+    access(address, sizeof(T), false, value.in(b_));
+  }
+  void store(V128 /*type*/, const Int& address, const Vec& value) {
+    access(address, 16, false, value.in(b_));
+  }
   Vec load_local(const Int& address) { return {b_, access(address, 16, true, none)}; }
-  void store_local(const Int& address, const Vec& value) { access(address, 16, true, value.in(b_)); }
+  void store_local(const Int& address, const Vec& value) {
+    access(address, 16, true, value.in(b_));
+  }
 
-  void branch(const Int& taken, const Int& target) { outcome_ = {false, taken.in(b_), target.in(b_)}; }
+  void branch(const Int& taken, const Int& target) {
+    outcome_ = {false, taken.in(b_), target.in(b_)};
+  }
   void interpret(const auto& /*action*/) { outcome_.interpret = true; }
 
   Vec repair(const Vec& value, const Vec& mask, auto exact) {
@@ -118,7 +128,8 @@ class IrMachine {
   Vec call(machine::Helper helper, int variant, const Vec& a, const Vec& b = {}, const Vec& c = {});
 
   // In guarded_floats.cpp
-  void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, const Vec& a, const Vec& b, const Vec& c);
+  void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, const Vec& a,
+                      const Vec& b, const Vec& c);
   std::array<Int, 4> ppe_compare(bool ordered, const Vec& a, const Vec& b);
   Vec spu_single(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c);
 

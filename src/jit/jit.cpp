@@ -33,16 +33,20 @@ const void* Jit::compile(const machine::Core& core) {
   const Text text{isa_, base_, words_};
   const Region region(text, mode, core.state.pc);
   for (const Region::Node& node : region.nodes) {
-    std::fill_n(translated_.begin() + static_cast<s64>(node.address - base_) / 4, node.length, true);
+    std::fill_n(translated_.begin() + static_cast<s64>(node.address - base_) / 4, node.length,
+                true);
   }
-  regions_.emplace_back(&entry, host::compile(translate(text, mode, region), {table.data(), base_, words_.size_bytes()}));
+  regions_.emplace_back(&entry, host::compile(translate(text, mode, region),
+                                              {table.data(), base_, words_.size_bytes()}));
   entry.store(regions_.back().second.start(), std::memory_order_release);
   return regions_.back().second.start();
 }
 
 bool Jit::run(machine::Core& core) {
   const Entry* table = published_[mode_of(core).index()].load(std::memory_order_acquire);
-  const void* code = table != nullptr ? table[(core.state.pc - base_) / 4].load(std::memory_order_acquire) : nullptr;
+  const void* code = table != nullptr
+                         ? table[(core.state.pc - base_) / 4].load(std::memory_order_acquire)
+                         : nullptr;
   const host::Return result = host::run(code != nullptr ? code : compile(core), core.state, isa_);
   if (isa_ == Isa::ppc) {
     if (result.inexact) fpscr::raise(core.state, fpscr::XX);

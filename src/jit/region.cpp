@@ -28,7 +28,10 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   m.writes.reset();
   const auto outcome = m.translate(address, text.at(address));
   m.flush();
-  Scanned scanned{.falls_through = !outcome.interpret, .ends_node = outcome.interpret, .reads = m.reads, .writes = m.writes};
+  Scanned scanned{.falls_through = !outcome.interpret,
+                  .ends_node = outcome.interpret,
+                  .reads = m.reads,
+                  .writes = m.writes};
   if (outcome.target == none) return scanned;
   const Builder& b = m.builder();
   scanned.ends_node = true;
@@ -47,7 +50,8 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, bool& rai
   std::map<u64, Scanned> code;
   std::vector<u64> starts{entry};
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    for (u64 at = starts[i]; text.contains(at) && !code.contains(at) && code.size() < max_length; at += 4) {
+    for (u64 at = starts[i]; text.contains(at) && !code.contains(at) && code.size() < max_length;
+         at += 4) {
       const Scanned& scanned = code[at] = scan(m, text, at);
       if (scanned.target) starts.push_back(*scanned.target);
       if (!scanned.falls_through) break;
@@ -73,7 +77,9 @@ void add_in_postorder(std::map<u64, Scanned>& code, u64 address, std::vector<Nod
     node.reads |= last->second.reads;
     node.writes |= last->second.writes;
     const auto after = std::next(last);
-    if (last->second.ends_node || after == code.end() || after->first != last->first + 4 || after->second.starts_node) break;
+    if (last->second.ends_node || after == code.end() || after->first != last->first + 4 ||
+        after->second.starts_node)
+      break;
   }
   if (const auto& target = last->second.target) add_in_postorder(code, *target, nodes);
   if (last->second.falls_through) add_in_postorder(code, last->first + 4, nodes);
@@ -107,7 +113,8 @@ void find_loops(std::vector<Node>& nodes) {
       loop.loop_writes.set();
       for (const Node& node : nodes) loop.loop_length += node.length;
     }
-    const bool innermost = std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
+    const bool innermost =
+        std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
     for (const int n : body) {
       nodes[n].depth += 1;
       if (innermost) nodes[n].loop = head;

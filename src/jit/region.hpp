@@ -27,8 +27,8 @@ struct Region {
     std::vector<int> predecessors;
     SlotSet reads;
     SlotSet writes;
-    int depth = 0;   // how many loops it is in
-    int loop = -1;   // the head of its loop, if that loop contains no other
+    int depth = 0;  // how many loops it is in
+    int loop = -1;  // the head of its loop, if that loop contains no other
 
     // For the head of a loop
     bool is_head = false;

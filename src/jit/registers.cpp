@@ -38,7 +38,8 @@ class Describer {
     for (const Write& write : edge.writes) use(write.value, rarely);
     for (std::size_t i = 0; i < edge.args.size(); ++i) {
       use(edge.args[i], rarely);
-      if (is_variable(edge.args[i])) problem.prefer_same(edge.args[i], f_.blocks[edge.block].parameters[i]);
+      if (is_variable(edge.args[i]))
+        problem.prefer_same(edge.args[i], f_.blocks[edge.block].parameters[i]);
     }
   }
 
@@ -69,7 +70,8 @@ class Describer {
 
 }  // namespace
 
-regalloc::Solution allocate_registers(const Function& function, std::span<const std::vector<int>> banks) {
+regalloc::Solution allocate_registers(const Function& function,
+                                      std::span<const std::vector<int>> banks) {
   return Describer(function).problem.solve(banks);
 }
 

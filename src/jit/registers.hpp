@@ -7,6 +7,7 @@
 namespace synth::jit {
 
 /// Bank 0 is for scalars and bank 1 for vectors. Locations are indexed by Ref; constants get none.
-regalloc::Solution allocate_registers(const Function& function, std::span<const std::vector<int>> banks);
+regalloc::Solution allocate_registers(const Function& function,
+                                      std::span<const std::vector<int>> banks);
 
 }  // namespace synth::jit

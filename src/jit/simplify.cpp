@@ -44,7 +44,8 @@ Ref Builder::simplify_bitwise(const Instr& instr) {
   }
   if (op == Op::sub) return primitive(Op::add, instr.lane, a, primitive(op, instr.lane, zero(), b));
   if (op == Op::and_not) {
-    return primitive(Op::and_, Lane::u64, a, instr.vector ? constant(~value) : constant(~value.lanes<u64>()[0]));
+    return primitive(Op::and_, Lane::u64, a,
+                     instr.vector ? constant(~value) : constant(~value.lanes<u64>()[0]));
   }
   const Instr inner = function_[a];
   if ((op == Op::add || op == Op::and_ || op == Op::or_ || op == Op::xor_) && inner.is(op) &&
@@ -68,11 +69,13 @@ Ref Builder::simplify_scalar(const Instr& instr) {
   const u64 value = function_[b].scalar();
   if (instr.op == Op::and_ && std::countr_one(value) >= first.width) return a;
   if (instr.op == Op::and_ && value == 0xFFFFFFFF) return primitive(Op::extend, Lane::u32, a);
-  if (std::has_single_bit(value) && (instr.op == Op::mul || (instr.op == Op::div && instr.lane == Lane::u64))) {
+  if (std::has_single_bit(value) &&
+      (instr.op == Op::mul || (instr.op == Op::div && instr.lane == Lane::u64))) {
     const Ref count = constant(static_cast<u64>(std::countr_zero(value)));
     return primitive(instr.op == Op::mul ? Op::shl : Op::shr, Lane::u64, a, count);
   }
-  if (instr.op == Op::xor_ && value == 1 && first.form == Form::primitive && prim::is_comparison(first.op)) {
+  if (instr.op == Op::xor_ && value == 1 && first.form == Form::primitive &&
+      prim::is_comparison(first.op)) {
     constexpr std::array opposite{Op::ne, Op::eq, Op::ge, Op::gt};  // with the operands swapped
     return primitive(opposite[static_cast<int>(first.op) - static_cast<int>(Op::eq)], first.lane,
                      first.args[1], first.args[0]);

@@ -11,8 +11,12 @@ namespace {
 class Translator {
  public:
   Translator(Function& function, const Text& text, Mode mode, const Region& region)
-      : function_(function), b_(function), m_(b_, text.isa, mode), text_(text),
-        nodes_(region.nodes), starts_(nodes_.size()) {}
+      : function_(function),
+        b_(function),
+        m_(b_, text.isa, mode),
+        text_(text),
+        nodes_(region.nodes),
+        starts_(nodes_.size()) {}
 
   void run() {
     b_.add_block(1);
@@ -45,14 +49,16 @@ class Translator {
   int join(const std::vector<Arrival>& arrivals, int depth, int loop) {
     const int block = b_.add_block(weight(depth), loop);
     m_.values = arrivals.front().values;
-    for (const Arrival& arrival : arrivals) (function_.blocks[arrival.block].*arrival.side).block = block;
+    for (const Arrival& arrival : arrivals)
+      (function_.blocks[arrival.block].*arrival.side).block = block;
     for (Slot slot = 0; arrivals.size() > 1 && slot < slot_count; ++slot) {
       const auto agrees = [&](const Arrival& a) { return a.values[slot] == m_.values[slot]; };
       if (std::ranges::all_of(arrivals, agrees)) continue;
       m_.values[slot] = none;
       if (!m_.deferred[slot]) continue;
       m_.receive(block, slot);
-      for (const Arrival& a : arrivals) (function_.blocks[a.block].*a.side).args.push_back(a.values[slot]);
+      for (const Arrival& a : arrivals)
+        (function_.blocks[a.block].*a.side).args.push_back(a.values[slot]);
     }
     return block;
   }
@@ -79,7 +85,8 @@ class Translator {
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
-    if (node.taken == n && node.loop_length == node.length && add_counted_loop(m_, text_, node, loop_weight)) {
+    if (node.taken == n && node.loop_length == node.length &&
+        add_counted_loop(m_, text_, node, loop_weight)) {
       loop_weight /= 4;
     }
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });

@@ -35,7 +35,8 @@ auto record(const Value<Plain>& first, const Rest&... rest) {
   Builder* builder = first.builder();
   ((builder = builder != nullptr ? builder : rest.builder()), ...);
   if (builder == nullptr) return Result(prim::apply<O, T>(first.constant(), rest.constant()...));
-  return Result(*builder, builder->primitive(O, prim::lane_of<T>(), first.in(*builder), rest.in(*builder)...));
+  return Result(*builder, builder->primitive(O, prim::lane_of<T>(), first.in(*builder),
+                                             rest.in(*builder)...));
 }
 
 }  // namespace detail
@@ -49,8 +50,10 @@ auto apply(const Vec& a, const std::convertible_to<Vec> auto&... rest) {
   return detail::record<O, T>(a, Vec(rest)...);
 }
 
-#define SYNTH_OPERATOR(Type, symbol, op) \
-  inline Type operator symbol(const Type& a, const Type& b) { return detail::record<Op::op, u64>(a, b); }
+#define SYNTH_OPERATOR(Type, symbol, op)                      \
+  inline Type operator symbol(const Type& a, const Type& b) { \
+    return detail::record<Op::op, u64>(a, b);                 \
+  }
 SYNTH_OPERATOR(Int, +, add)
 SYNTH_OPERATOR(Int, -, sub)
 SYNTH_OPERATOR(Int, *, mul)

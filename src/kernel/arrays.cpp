@@ -11,9 +11,11 @@ namespace synth::kernel {
 int Recorder::add_array(object::Parameter parameter) {
   parameter.is_array = true;
   const int index = add_parameter(parameter);
-  arrays.push_back({parameter.name, parameter.dtype,
-                    declare({.op = Op::parameter, .type = {DType::int64}, .number = index}),
-                    declare({.op = Op::extent, .type = {object::size_dtype(tree.isa)}, .number = index}), index});
+  arrays.push_back(
+      {parameter.name, parameter.dtype,
+       declare({.op = Op::parameter, .type = {DType::int64}, .number = index}),
+       declare({.op = Op::extent, .type = {object::size_dtype(tree.isa)}, .number = index}),
+       index});
   return static_cast<int>(arrays.size()) - 1;
 }
 
@@ -35,9 +37,12 @@ void Recorder::note_access(int array, ValueId index, bool write) {
   for (const OpenLoop& open : loops_) {
     for (const int buffer : open.buffers) {
       const ArrayInfo& other = arrays[buffer];
-      if (buffer == array || !(other.written || (write && (repeated || other.stream != info.stream)))) continue;
+      if (buffer == array ||
+          !(other.written || (write && (repeated || other.stream != info.stream))))
+        continue;
       if (other.parameter == info.parameter) {
-        fail(fmt::format("array '{}' is streamed by two loops at once, and one writes to it", info.name));
+        fail(fmt::format("array '{}' is streamed by two loops at once, and one writes to it",
+                         info.name));
       }
       auto& disjoint = tree.signature.disjoint;
       const object::Signature::Pair pair = std::minmax(info.parameter, other.parameter);
@@ -60,7 +65,8 @@ void Recorder::store(int array, ValueId index, int lanes, const Term& term) {
 
 Loop& Recorder::open_loop(Loop loop) {
   if (loops_.size() >= max_depth) fail(fmt::format("loops nest at most {} deep", max_depth));
-  if (loop.parallel && std::ranges::any_of(loops_, [](const OpenLoop& open) { return open.loop.parallel; })) {
+  if (loop.parallel &&
+      std::ranges::any_of(loops_, [](const OpenLoop& open) { return open.loop.parallel; })) {
     fail("a parallel loop cannot stand inside another");
   }
   tree.signature.takes_rank |= loop.parallel;
@@ -76,12 +82,14 @@ int Recorder::add_buffer(int array, bool double_buffered, std::optional<bool> sa
   for (const int buffer : open.buffers) {
     if (arrays[buffer].parameter == arrays[array].parameter) return buffer;
   }
-  if (open.loop.buffer_extent == none) open.loop.buffer_extent = declare({Op::buffer_extent, {DType::int32}});
+  if (open.loop.buffer_extent == none)
+    open.loop.buffer_extent = declare({Op::buffer_extent, {DType::int32}});
   ArrayInfo buffer = arrays[array];
   buffer.address = declare({Op::buffer_address, {DType::int32}});
   buffer.extent = open.loop.buffer_extent;
   buffer.stream = open.loop.body;
-  open.loop.streams.push_back({arrays[array].address, buffer.dtype, buffer.address, double_buffered, false});
+  open.loop.streams.push_back(
+      {arrays[array].address, buffer.dtype, buffer.address, double_buffered, false});
   open.buffers.push_back(static_cast<int>(arrays.size()));
   open.save.push_back(save);
   arrays.push_back(buffer);

@@ -5,8 +5,11 @@
 namespace synth::kernel {
 
 std::string_view name_of(Op op) {
-  constexpr std::array names{"addition", "subtraction", "multiplication", "division", "vmadd", "negation", "&", "|", "^",
-                             "<<", ">>", "comparison", "selection", "conversion", "broadcast"};
+  constexpr std::array names{"addition",  "subtraction", "multiplication",
+                             "division",  "vmadd",       "negation",
+                             "&",         "|",           "^",
+                             "<<",        ">>",          "comparison",
+                             "selection", "conversion",  "broadcast"};
   return is_pure(op) ? names[static_cast<int>(op) - static_cast<int>(Op::add)] : "access";
 }
 
@@ -17,7 +20,9 @@ ValueId Builder::declare(Value value) {
 }
 
 ValueId Builder::constant(Scalar scalar) {
-  return declare({.op = Op::constant, .type = {scalar.dtype, 1, scalar.weak}, .number = static_cast<std::int64_t>(scalar.bits)});
+  return declare({.op = Op::constant,
+                  .type = {scalar.dtype, 1, scalar.weak},
+                  .number = static_cast<std::int64_t>(scalar.bits)});
 }
 
 ValueId Builder::constant(DType dtype, std::span<const Scalar> lanes) {
@@ -35,7 +40,9 @@ ValueId Builder::fold(const Value& value) {
   const DType dtype = value.type.dtype;
   if (value.op == Op::convert && type(a) == value.type) return a;
   if (type(a).is_vector()) return none;
-  const auto result = [&](Scalar scalar) { return constant({dtype, value.type.weak, scalar.bits}); };
+  const auto result = [&](Scalar scalar) {
+    return constant({dtype, value.type.weak, scalar.bits});
+  };
   if (is_constant(a)) {
     const Scalar x = tree[a].scalar();
     if (value.op == Op::convert) return result(x.cast(dtype));
@@ -51,7 +58,10 @@ ValueId Builder::fold(const Value& value) {
   if (!is_constant(a)) {
     const bool shifts = value.op == Op::mul || (value.op == Op::div && !is_signed(dtype));
     if (!shifts || !std::has_single_bit(y)) return none;
-    return make({value.op == Op::mul ? Op::shl : Op::shr, value.type, {a, none, none}, std::countr_zero(y)});
+    return make({value.op == Op::mul ? Op::shl : Op::shr,
+                 value.type,
+                 {a, none, none},
+                 std::countr_zero(y)});
   }
   const std::uint64_t x = tree[a].scalar().bits;
   switch (value.op) {
@@ -64,7 +74,8 @@ ValueId Builder::fold(const Value& value) {
 
 ValueId Builder::make(Value value) {
   if (is_pure(value.op)) {
-    const bool commutes = value.op == Op::add || value.op == Op::mul || (value.op >= Op::and_ && value.op <= Op::xor_);
+    const bool commutes = value.op == Op::add || value.op == Op::mul ||
+                          (value.op >= Op::and_ && value.op <= Op::xor_);
     if (commutes && is_constant(value.args[0])) std::swap(value.args[0], value.args[1]);
     if (const ValueId folded = fold(value); folded != none) return folded;
   }

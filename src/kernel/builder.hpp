@@ -25,7 +25,9 @@ class Builder {
   VariableId variable(ValueId initial);
   ValueId read(VariableId variable);
 
-  void add(decltype(Statement::what) what) { tree.blocks[block()].push_back({std::move(what), where}); }
+  void add(decltype(Statement::what) what) {
+    tree.blocks[block()].push_back({std::move(what), where});
+  }
   int add_raw(const Instruction& instruction);
 
   /// Statements go to the new block until `close`. The statement that owns it is added after that.
@@ -63,7 +65,7 @@ class Node {
   [[nodiscard]] Node as(DType dtype) const;
   [[nodiscard]] Node splat() const;
 
-#define SYNTH_OPERATOR(symbol, op)                                                \
+#define SYNTH_OPERATOR(symbol, op)                                                   \
   Node operator symbol(Node other) const { return make(Op::op, type(), other.id_); } \
   Node operator symbol(std::int64_t other) const { return *this symbol like(other); }
   SYNTH_OPERATOR(+, add)
@@ -76,16 +78,21 @@ class Node {
 #undef SYNTH_OPERATOR
   Node operator<<(int count) const { return make(Op::shl, type(), none, none, count); }
   Node operator>>(int count) const { return make(Op::shr, type(), none, none, count); }
-  Node operator<(Node other) const { return make(Op::less, {DType::boolean, type().lanes}, other.id_); }
+  Node operator<(Node other) const {
+    return make(Op::less, {DType::boolean, type().lanes}, other.id_);
+  }
   Node operator>(Node other) const { return other < *this; }
 
   /// For a condition or a mask.
-  [[nodiscard]] Node select(Node a, Node b) const { return make(Op::select, a.type(), a.id_, b.id_); }
+  [[nodiscard]] Node select(Node a, Node b) const {
+    return make(Op::select, a.type(), a.id_, b.id_);
+  }
   [[nodiscard]] Node min(Node other) const { return (*this < other).select(*this, other); }
   [[nodiscard]] Node max(Node other) const { return (*this < other).select(other, *this); }
 
  private:
-  [[nodiscard]] Node make(Op op, Type type, ValueId b = none, ValueId c = none, int number = 0) const {
+  [[nodiscard]] Node make(Op op, Type type, ValueId b = none, ValueId c = none,
+                          int number = 0) const {
     return {*b_, b_->make({op, type, {id_, b, c}, number})};
   }
 

@@ -10,12 +10,14 @@ namespace synth::kernel {
 int Recorder::add_instruction(const Instruction& instruction) {
   const isa::Row& row = instruction.row();
   if (row.isa != tree.isa) {
-    throw TypeError(where.prefix(fmt::format("{} is {} instruction, and this is {} stream", row.mnemonic(),
-                                             row.isa == Isa::spu ? "an SPU" : "a PowerPC",
-                                             row.isa == Isa::spu ? "a PowerPC" : "an SPU")));
+    throw TypeError(
+        where.prefix(fmt::format("{} is {} instruction, and this is {} stream", row.mnemonic(),
+                                 row.isa == Isa::spu ? "an SPU" : "a PowerPC",
+                                 row.isa == Isa::spu ? "a PowerPC" : "an SPU")));
   }
   if (instruction.owner() != 0) {
-    if (instruction.owner() != tree.owner) fail(row.mnemonic() + ": an operand belongs to another stream");
+    if (instruction.owner() != tree.owner)
+      fail(row.mnemonic() + ": an operand belongs to another stream");
     for (std::size_t i = 0; i < row.arity; ++i) {
       if (!instruction.is_symbol(i) || !isa::is_register(row.fields[i]->kind)) continue;
       VariableInfo& variable = tree.variables[instruction.operand(i)];
@@ -27,7 +29,9 @@ int Recorder::add_instruction(const Instruction& instruction) {
 }
 
 Label Recorder::add_label(std::string name) {
-  labels_.push_back({name.empty() ? fmt::format("label {}", tree.labels) : fmt::format("label '{}'", name), where});
+  labels_.push_back(
+      {name.empty() ? fmt::format("label {}", tree.labels) : fmt::format("label '{}'", name),
+       where});
   return {tree.owner, tree.labels++};
 }
 
@@ -51,12 +55,14 @@ void Recorder::check_targets(const Raw& run, BlockId block) const {
       if (instruction.is_symbol(i)) {
         const LabelInfo& label = labels_[instruction.operand(i)];
         if (label.block == none) {
-          reject(fmt::format("{}, made at line {}, is never bound; place it with bind()", label.name, label.made.line));
+          reject(fmt::format("{}, made at line {}, is never bound; place it with bind()",
+                             label.name, label.made.line));
         }
         if (label.block != block) reject(label.name + " lies across the edge of a synthetic loop");
       } else if (row.fields[i]->role == isa::Role::relative && tree.is_generated()) {
         const int target = at + instruction.operand(i) / 4;
-        if (target < 0 || target > run.count) reject("the displacement leaves its run of raw instructions; use a label");
+        if (target < 0 || target > run.count)
+          reject("the displacement leaves its run of raw instructions; use a label");
       }
     }
   }
@@ -64,8 +70,9 @@ void Recorder::check_targets(const Raw& run, BlockId block) const {
 
 void Recorder::check_complete() const {
   if (!loops_.empty()) {
-    throw SynthesisError(loops_.back().where.prefix(
-        "this synthetic loop was left by a break, a return or an exception; its body must run to the end"));
+    throw SynthesisError(
+        loops_.back().where.prefix("this synthetic loop was left by a break, a return or an "
+                                   "exception; its body must run to the end"));
   }
   for (BlockId id = 0; id < static_cast<BlockId>(tree.blocks.size()); ++id) {
     for (const Statement& statement : tree.blocks[id]) {

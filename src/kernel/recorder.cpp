@@ -20,12 +20,17 @@ isa::Owner next_owner() {
 
 Recorder::Recorder(Isa isa) : Builder({isa, next_owner()}, false) {}
 
-void Recorder::fail(const std::string& message) const { throw SynthesisError(where.prefix(message)); }
+void Recorder::fail(const std::string& message) const {
+  throw SynthesisError(where.prefix(message));
+}
 
 void Recorder::check_in_scope(BlockId block, std::string_view what) const {
   if (is_open(block)) return;
-  fail(fmt::format("this {} was made inside a synthetic loop that has ended; to carry a value out, make a variable "
-                   "before the loop and assign to it (in Python, with `.v =`)", what));
+  fail(
+      fmt::format("this {} was made inside a synthetic loop that has ended; to carry a value out, "
+                  "make a variable "
+                  "before the loop and assign to it (in Python, with `.v =`)",
+                  what));
 }
 
 ValueId Recorder::operand(const Term& term) {
@@ -47,7 +52,8 @@ ValueId Recorder::convert(ValueId value, DType dtype) {
   const Type from = type(value);
   if (dtype == DType::boolean) fail("bool values are not supported; use an integer");
   if (from.is_vector() && size_of(from.dtype) != size_of(dtype)) {
-    fail(fmt::format("{} cannot become {}: vectors keep their lane width", from.str(), name_of(dtype)));
+    fail(fmt::format("{} cannot become {}: vectors keep their lane width", from.str(),
+                     name_of(dtype)));
   }
   return make({Op::convert, {dtype, from.lanes}, {value, none, none}});
 }
@@ -56,13 +62,15 @@ ValueId Recorder::coerce(ValueId value, Type to) {
   const Type from = type(value);
   if (from == to) return value;
   if (from.is_vector() && from.lanes != to.lanes) {
-    fail(fmt::format("{} does not fit {}{}", from.str(), to.str(), to.is_vector() ? "" : "; combine its lanes first, as reduce_add does"));
+    fail(fmt::format("{} does not fit {}{}", from.str(), to.str(),
+                     to.is_vector() ? "" : "; combine its lanes first, as reduce_add does"));
   }
   if (!can_assign(from, to.dtype)) {
     fail(fmt::format("{} does not fit {}; convert it with astype", from.str(), to.str()));
   }
   if (from.weak && is_constant(value) && !tree[value].scalar().fits(to.dtype)) {
-    fail(fmt::format("{} does not fit {}; use a wider type, or astype", tree[value].scalar().str(), name_of(to.dtype)));
+    fail(fmt::format("{} does not fit {}; use a wider type, or astype", tree[value].scalar().str(),
+                     name_of(to.dtype)));
   }
   if (to.weak) return make({Op::convert, to, {value, none, none}});
   value = convert(value, to.dtype);
@@ -78,10 +86,13 @@ ValueId Recorder::operate(Op op, std::initializer_list<const Term*> terms) {
     value.type = count++ == 0 ? type(id) : promote(value.type, type(id));
   }
   if (value.type.is_vector() && value.type.lanes * size_of(value.type.dtype) != 16) {
-    fail(fmt::format("this {} gives {}, which does not fit one register; convert an operand with astype", name_of(op), value.type.str()));
+    fail(fmt::format(
+        "this {} gives {}, which does not fit one register; convert an operand with astype",
+        name_of(op), value.type.str()));
   }
   if (op >= Op::and_ && is_float(value.type.dtype)) {
-    throw TypeError(where.prefix(fmt::format("{} needs integers, not {}", name_of(op), value.type.str())));
+    throw TypeError(
+        where.prefix(fmt::format("{} needs integers, not {}", name_of(op), value.type.str())));
   }
   if (op == Op::div && !is_float(value.type.dtype)) fail("integer division is not supported");
   for (std::size_t i = 0; i < count; ++i) value.args[i] = coerce(value.args[i], value.type);
@@ -115,7 +126,8 @@ void Recorder::ret(const Term& term) {
 int Recorder::add_parameter(object::Parameter parameter) {
   auto& parameters = tree.signature.parameters;
   if (parameter.dtype == DType::boolean) fail("bool values are not supported; use an integer");
-  if (std::ranges::any_of(parameters, [&](const auto& other) { return other.name == parameter.name; })) {
+  if (std::ranges::any_of(parameters,
+                          [&](const auto& other) { return other.name == parameter.name; })) {
     fail(fmt::format("there is a parameter named '{}' already", parameter.name));
   }
   parameters.push_back(std::move(parameter));

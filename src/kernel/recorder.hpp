@@ -13,8 +13,8 @@ struct ArrayInfo {
   DType dtype;
   ValueId address;
   ValueId extent;
-  int parameter;           // itself, or the array that it is a buffer of
-  BlockId stream = none;   // for a buffer, the body of its loop
+  int parameter;          // itself, or the array that it is a buffer of
+  BlockId stream = none;  // for a buffer, the body of its loop
   bool written = false;
 };
 
@@ -53,7 +53,9 @@ class Recorder : public Builder {
   void ret(const Term& term);
   int add_parameter(object::Parameter parameter);
   /// An integer of the machine's size type as a weak int64, like a Python int.
-  ValueId weaken(ValueId value) { return make({Op::convert, {DType::int64, 1, true}, {value, none, none}}); }
+  ValueId weaken(ValueId value) {
+    return make({Op::convert, {DType::int64, 1, true}, {value, none, none}});
+  }
 
   // Arrays and loops, in arrays.cpp
   int add_array(object::Parameter parameter);

@@ -72,7 +72,9 @@ struct Value {
   Bytes bytes{};
   BlockId block = 0;
 
-  [[nodiscard]] Scalar scalar() const { return {type.dtype, type.weak, static_cast<std::uint64_t>(number)}; }
+  [[nodiscard]] Scalar scalar() const {
+    return {type.dtype, type.weak, static_cast<std::uint64_t>(number)};
+  }
 };
 
 struct Define {

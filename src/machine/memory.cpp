@@ -86,7 +86,8 @@ void Memory::write(u64 address, Cursor from, u64 size, Access access) {
   const u64 backed = region.backed(address, size);
   for (u64 at = backed; at < size; ++at) {
     // Only zeros may land on the padding; anything else gets the error for the exact size.
-    if (from.base[(from.offset + at) ^ from.flip] != std::byte{0}) find(address, size, false, action);
+    if (from.base[(from.offset + at) ^ from.flip] != std::byte{0})
+      find(address, size, false, action);
   }
   copy(region.at(address), from, backed);
   low_.note_write(address, size);

@@ -15,9 +15,10 @@ void check_transfer(u32 local, u64 address, u32 size) {
   }
   const u32 alignment = std::min(size, 16U);
   if (address % alignment != 0 || (address ^ local) % 16 != 0) {
-    throw Trap(fmt::format("DMA of {} bytes between local store 0x{:x} and 0x{:x}: both addresses "
-                           "must be multiples of {} with equal low four bits",
-                           size, local, address, alignment));
+    throw Trap(
+        fmt::format("DMA of {} bytes between local store 0x{:x} and 0x{:x}: both addresses "
+                    "must be multiples of {} with equal low four bits",
+                    size, local, address, alignment));
   }
 }
 

@@ -44,11 +44,13 @@ class ArgumentPlaces {
 
   ArgumentPlace next(DType dtype) {
     constexpr int limit = 72;
-    if (count_ == limit) throw ValueError("a kernel takes at most 72 values; an array counts as two");
+    if (count_ == limit)
+      throw ValueError("a kernel takes at most 72 values; an array counts as two");
     const isa::Kind kind = register_kind(isa_, dtype, 1);
     const int position = count_++;
     if (kind == isa::Kind::fpr && floats_ < 13) return {kind, ++floats_};
-    if (kind == isa::Kind::spu || (kind == isa::Kind::gpr && position < 8)) return {kind, 3 + position};
+    if (kind == isa::Kind::spu || (kind == isa::Kind::gpr && position < 8))
+      return {kind, 3 + position};
     return {kind, -1, 48 + 8 * position};
   }
 

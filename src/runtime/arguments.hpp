@@ -19,6 +19,7 @@ struct BoundArguments {
 };
 
 /// Throws TypeError or ValueError, naming the parameter.
-BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments, int workers);
+BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments,
+                              int workers);
 
 }  // namespace synth::runtime

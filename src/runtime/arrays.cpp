@@ -19,17 +19,21 @@ struct Bytes {
 Bytes bytes_of(const ArrayView& view) {
   if (view.size() == 0) return {view.data, view.data};
   Bytes bytes{view.data, view.data + size_of(view.dtype)};
-  for (const auto& [extent, stride] : view.axes) (stride < 0 ? bytes.begin : bytes.end) += static_cast<s64>(extent - 1) * stride;
+  for (const auto& [extent, stride] : view.axes)
+    (stride < 0 ? bytes.begin : bytes.end) += static_cast<s64>(extent - 1) * stride;
   return bytes;
 }
 
-s64 gap(const std::byte* from, const std::byte* to) { return reinterpret_cast<s64>(to) - reinterpret_cast<s64>(from); }
+s64 gap(const std::byte* from, const std::byte* to) {
+  return reinterpret_cast<s64>(to) - reinterpret_cast<s64>(from);
+}
 
 unsigned element_size(const ArrayView& view) { return view.big_endian ? 1 : size_of(view.dtype); }
 
 /// Moves the elements between the array and its packed copy, and returns the copy's end.
 template <std::size_t Size>
-std::byte* transfer(std::span<const ArrayView::Axis> axes, std::byte* strided, std::byte* packed, bool back) {
+std::byte* transfer(std::span<const ArrayView::Axis> axes, std::byte* strided, std::byte* packed,
+                    bool back) {
   const auto [extent, stride] = axes.front();
   for (s64 i = 0; i < static_cast<s64>(extent); ++i) {
     std::byte* const item = strided + i * stride;
@@ -51,13 +55,17 @@ void transfer(MappedArray& array, bool back) {
 
 void check_can_share(const MappedArray& a, const MappedArray& b) {
   const auto reject = [&](std::string_view reason) {
-    throw ValueError(fmt::format("arrays '{}' and '{}' overlap, and one may be written, but {}; pass a copy", a.name, b.name, reason));
+    throw ValueError(
+        fmt::format("arrays '{}' and '{}' overlap, and one may be written, but {}; pass a copy",
+                    a.name, b.name, reason));
   };
   if (!a.view.contiguous() || !b.view.contiguous()) reject("they are not both contiguous");
-  if (size_of(a.view.dtype) != size_of(b.view.dtype) || element_size(a.view) != element_size(b.view)) {
+  if (size_of(a.view.dtype) != size_of(b.view.dtype) ||
+      element_size(a.view) != element_size(b.view)) {
     reject("they differ in element size or byte order");
   }
-  if (gap(a.view.data, b.view.data) % size_of(a.view.dtype) != 0) reject("their elements do not line up");
+  if (gap(a.view.data, b.view.data) % size_of(a.view.dtype) != 0)
+    reject("their elements do not line up");
 }
 
 /// For each array, the first one that it shares a region with.
@@ -66,7 +74,9 @@ std::vector<std::size_t> find_groups(std::span<const MappedArray> arrays) {
   std::iota(groups.begin(), groups.end(), 0);
   for (std::size_t j = 1; j < arrays.size(); ++j) {
     for (std::size_t i = 0; i < j; ++i) {
-      if (!(arrays[i].written || arrays[j].written) || overlap(arrays[i].view, arrays[j].view) == Overlap::none) continue;
+      if (!(arrays[i].written || arrays[j].written) ||
+          overlap(arrays[i].view, arrays[j].view) == Overlap::none)
+        continue;
       check_can_share(arrays[i], arrays[j]);
       const std::pair<std::size_t, std::size_t> merged = std::minmax(groups[i], groups[j]);
       std::ranges::replace(groups, merged.second, merged.first);
@@ -80,11 +90,13 @@ std::vector<std::size_t> find_groups(std::span<const MappedArray> arrays) {
 Overlap overlap(const ArrayView& a, const ArrayView& b) {
   const Bytes x = bytes_of(a);
   const Bytes y = bytes_of(b);
-  if (x.begin == x.end || y.begin == y.end || gap(x.begin, y.end) <= 0 || gap(y.begin, x.end) <= 0) return Overlap::none;
+  if (x.begin == x.end || y.begin == y.end || gap(x.begin, y.end) <= 0 || gap(y.begin, x.end) <= 0)
+    return Overlap::none;
   // Columns of one matrix interleave without touching.
   s64 period = 0;
   for (const ArrayView* view : {&a, &b}) {
-    for (const auto& [extent, stride] : view->axes) period = extent > 1 ? std::gcd(period, stride) : period;
+    for (const auto& [extent, stride] : view->axes)
+      period = extent > 1 ? std::gcd(period, stride) : period;
   }
   const s64 phase = period != 0 ? (gap(a.data, b.data) % period + period) % period : 0;
   if (phase >= size_of(a.dtype) && phase + size_of(b.dtype) <= period) return Overlap::none;
@@ -99,7 +111,8 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
     if (!leader.view.contiguous()) {
       leader.copy.resize(leader.view.size() * size_of(leader.view.dtype));
       transfer(leader, false);
-      leader.address = memory.map(leader.name, leader.copy.data(), leader.copy.size(), element_size(leader.view), leader.written);
+      leader.address = memory.map(leader.name, leader.copy.data(), leader.copy.size(),
+                                  element_size(leader.view), leader.written);
       continue;
     }
     Bytes all = bytes_of(leader.view);
@@ -110,7 +123,8 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
       all = {std::min(all.begin, own.begin), std::max(all.end, own.end)};
       written |= arrays[i].written;
     }
-    const u64 base = memory.map(leader.name, all.begin, all.end - all.begin, element_size(leader.view), written);
+    const u64 base =
+        memory.map(leader.name, all.begin, all.end - all.begin, element_size(leader.view), written);
     for (std::size_t i = first; i < arrays.size(); ++i) {
       if (groups[i] == first) arrays[i].address = base + (arrays[i].view.data - all.begin);
     }

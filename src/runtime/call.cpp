@@ -11,9 +11,11 @@ Scalar Result::lane(int index) const {
 
 Scalar Result::checked(int index, int wanted_lanes, DType wanted) const {
   if (lanes == 0) throw TypeError("the kernel returns nothing");
-  if (lanes != wanted_lanes) throw TypeError(fmt::format("the kernel returns {} lanes, not {}", lanes, wanted_lanes));
+  if (lanes != wanted_lanes)
+    throw TypeError(fmt::format("the kernel returns {} lanes, not {}", lanes, wanted_lanes));
   const Scalar value = lane(index);
-  if (!value.fits(wanted)) throw ValueError(fmt::format("the result {} does not fit {}", value.str(), name_of(wanted)));
+  if (!value.fits(wanted))
+    throw ValueError(fmt::format("the result {} does not fit {}", value.str(), name_of(wanted)));
   return value;
 }
 

@@ -8,7 +8,8 @@ namespace synth::runtime {
 
 using machine::Status;
 
-Code::Code(Isa isa, u64 base, std::vector<u32> text, bool use_jit) : isa(isa), base(base), words(std::move(text)), interpreter(isa, base, words) {
+Code::Code(Isa isa, u64 base, std::vector<u32> text, bool use_jit)
+    : isa(isa), base(base), words(std::move(text)), interpreter(isa, base, words) {
   if (use_jit) jit.emplace(isa, base, words);
 }
 
@@ -16,11 +17,13 @@ void Executor::catch_up_with_text() {
   const machine::Storage& storage = core_->code();
   text_version_ = storage.text_version();
   const auto [begin, end] = storage.written_text();
-  for (u64 address = begin & ~u64{3}; address < std::min(end, code_->base + 4 * code_->words.size()); address += 4) {
+  for (u64 address = begin & ~u64{3};
+       address < std::min(end, code_->base + 4 * code_->words.size()); address += 4) {
     const u32 word = storage.word(address);
     const u64 index = (address - code_->base) / 4;
     if (code_->words[index] == word) continue;
-    if (!owns_code_) code_ = std::make_shared<Code>(code_->isa, code_->base, code_->words, code_->jit.has_value());
+    if (!owns_code_)
+      code_ = std::make_shared<Code>(code_->isa, code_->base, code_->words, code_->jit.has_value());
     owns_code_ = true;
     code_->words[index] = word;
     code_->interpreter.replace(address, word);

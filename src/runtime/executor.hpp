@@ -26,7 +26,8 @@ class Executor {
   /// In instructions: a few tens of milliseconds at the interpreter's slowest.
   static constexpr u64 time_slice = 1 << 19;
 
-  Executor(std::unique_ptr<machine::Core> core, std::shared_ptr<Code> code) : core_(std::move(core)), code_(std::move(code)) {}
+  Executor(std::unique_ptr<machine::Core> core, std::shared_ptr<Code> code)
+      : core_(std::move(core)), code_(std::move(code)) {}
 
   [[nodiscard]] machine::Core& core() const { return *core_; }
 

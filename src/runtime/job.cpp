@@ -8,18 +8,26 @@
 
 namespace synth::runtime {
 
-Job::Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code, std::span<const Argument> arguments, int workers, bool returns_float)
-    : program_(std::move(program)), arguments_(bind_arguments(*program_, arguments, workers)), memory_(make_memory(*program_, workers)), returns_float_(returns_float) {
+Job::Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
+         std::span<const Argument> arguments, int workers, bool returns_float)
+    : program_(std::move(program)),
+      arguments_(bind_arguments(*program_, arguments, workers)),
+      memory_(make_memory(*program_, workers)),
+      returns_float_(returns_float) {
   map_arrays(arguments_.arrays, *memory_);
   tasks.reserve(workers);
-  for (int rank = 0; rank < workers; ++rank) tasks.push_back({*this, rank, {make_core(*program_, *memory_, arguments_, rank, workers), code}});
+  for (int rank = 0; rank < workers; ++rank)
+    tasks.push_back(
+        {*this, rank, {make_core(*program_, *memory_, arguments_, rank, workers), code}});
 }
 
 std::string Job::describe(const Task& task) const {
   machine::Core& core = task.core();
   const u64 pc = core.state.pc;
-  std::string text = fmt::format("{} {} at 0x{:x}", core.isa == Isa::spu ? "SPU" : "PPE thread", task.rank, pc);
-  if (pc - core.code().base() < core.code().size()) text += " (" + isa::disassemble(core.isa, core.code().word(pc)) + ")";
+  std::string text =
+      fmt::format("{} {} at 0x{:x}", core.isa == Isa::spu ? "SPU" : "PPE thread", task.rank, pc);
+  if (pc - core.code().base() < core.code().size())
+    text += " (" + isa::disassemble(core.isa, core.code().word(pc)) + ")";
   const u64 index = (pc - load_address(core.isa)) / 4;
   return index < program_->lines.size() ? program_->lines[index].prefix(text) : text;
 }
@@ -38,7 +46,8 @@ std::exception_ptr Job::run_slice(Task& task) const noexcept {
 }
 
 Result Job::result(const Task& task) const {
-  if (task.core().status == machine::Status::stopped) return read_result(*program_, task.core(), returns_float_);
+  if (task.core().status == machine::Status::stopped)
+    return read_result(*program_, task.core(), returns_float_);
   if (error) std::rethrow_exception(error);
   return {};
 }

@@ -30,13 +30,15 @@ struct Task {
   [[nodiscard]] bool done() const { return phase == Phase::done; }
   /// Whether it waits for something that has not come.
   [[nodiscard]] bool stuck() const {
-    return phase == Phase::parked && core().status == machine::Status::blocked && !core().can_proceed();
+    return phase == Phase::parked && core().status == machine::Status::blocked &&
+           !core().can_proceed();
   }
 };
 
 class Job {
  public:
-  Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code, std::span<const Argument> arguments, int workers, bool returns_float);
+  Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
+      std::span<const Argument> arguments, int workers, bool returns_float);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;

@@ -16,19 +16,24 @@ constexpr u64 hand_written_stack = 1 << 20;
 constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
 u64 stack_size(const Program& program) {
-  return whole_lines(program.stack_size.value_or(hand_written_stack) + object::ppe_red_zone + object::ArgumentPlaces::ppe_caller_frame);
+  return whole_lines(program.stack_size.value_or(hand_written_stack) + object::ppe_red_zone +
+                     object::ArgumentPlaces::ppe_caller_frame);
 }
 
 void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
   const auto low = static_cast<u32>(value.bits);
   if (place.reg < 0) {
-    core.memory.write(core.state[slot::gpr(1)] + place.stack_offset, {reinterpret_cast<std::byte*>(&value.bits), 0, 7}, 8, machine::Memory::Access::scalar);
+    core.memory.write(core.state[slot::gpr(1)] + place.stack_offset,
+                      {reinterpret_cast<std::byte*>(&value.bits), 0, 7}, 8,
+                      machine::Memory::Access::scalar);
   } else if (place.kind == isa::Kind::gpr) {
     core.state[slot::gpr(place.reg)] = value.bits;
   } else if (place.kind == isa::Kind::fpr) {
-    core.state[slot::fpr(place.reg)] = V128::all(value.dtype == DType::float32 ? prim::widen_single(low) : value.bits);
+    core.state[slot::fpr(place.reg)] =
+        V128::all(value.dtype == DType::float32 ? prim::widen_single(low) : value.bits);
   } else {
-    core.state[slot::spu(place.reg)] = size_of(value.dtype) == 8 ? V128::of(value.bits >> 32, low, 0, 0) : V128::of(low, 0, 0, 0);
+    core.state[slot::spu(place.reg)] =
+        size_of(value.dtype) == 8 ? V128::of(value.bits >> 32, low, 0, 0) : V128::of(low, 0, 0, 0);
   }
 }
 
@@ -36,7 +41,8 @@ Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }
 
 Result vector_result(DType dtype, V128 value) {
   Result result{dtype, 16 / size_of(dtype)};
-  machine::copy({reinterpret_cast<std::byte*>(result.bits.data()), 0, static_cast<unsigned>(size_of(dtype) - 1)},
+  machine::copy({reinterpret_cast<std::byte*>(result.bits.data()), 0,
+                 static_cast<unsigned>(size_of(dtype) - 1)},
                 {reinterpret_cast<std::byte*>(&value), 0, 3}, 16);
   return result;
 }
@@ -50,11 +56,14 @@ Result ppe_result(const machine::State& state, object::ResultType type) {
 
 Result spu_result(const machine::Spu& spu, const object::Signature& signature) {
   const bool exited = spu.stop_code == object::spu_exit_code;
-  if (!exited || !signature.result) return exited && !signature.returns_register ? Result{} : scalar_result(DType::int64, spu.stop_code);
+  if (!exited || !signature.result)
+    return exited && !signature.returns_register ? Result{}
+                                                 : scalar_result(DType::int64, spu.stop_code);
   const auto [dtype, lanes] = *signature.result;
   const V128 value = spu.state[slot::spu(3)];
   if (lanes > 1) return vector_result(dtype, value);
-  return scalar_result(dtype, size_of(dtype) == 8 ? u64{value.words[0]} << 32 | value.words[1] : value.words[0]);
+  return scalar_result(
+      dtype, size_of(dtype) == 8 ? u64{value.words[0]} << 32 | value.words[1] : value.words[0]);
 }
 
 }  // namespace
@@ -65,12 +74,14 @@ std::unique_ptr<machine::Memory> make_memory(const Program& program, int workers
   const u64 base = load_address(Isa::ppc);
   if (program.isa == Isa::spu) return std::make_unique<machine::Memory>(base, 0, 0);
   const u64 text_size = 4 * program.words.size();
-  auto memory = std::make_unique<machine::Memory>(base, whole_lines(text_size) + workers * stack_size(program), text_size);
+  auto memory = std::make_unique<machine::Memory>(
+      base, whole_lines(text_size) + workers * stack_size(program), text_size);
   memory->low().load(base, program.words);
   return memory;
 }
 
-std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory& memory, const BoundArguments& arguments, int rank, int workers) {
+std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory& memory,
+                                         const BoundArguments& arguments, int rank, int workers) {
   std::unique_ptr<machine::Core> core;
   if (program.isa == Isa::ppc) {
     core = std::make_unique<machine::Ppe>(memory);
@@ -87,9 +98,11 @@ std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory
 
   object::ArgumentPlaces places(program.isa);
   const auto add = [&](Scalar value) { pass(*core, places.next(value.dtype), value); };
-  for (const auto& [scalar, array] : arguments.values) add(array < 0 ? scalar : Scalar::of(arguments.arrays[array].address));
+  for (const auto& [scalar, array] : arguments.values)
+    add(array < 0 ? scalar : Scalar::of(arguments.arrays[array].address));
   if (program.signature.takes_rank) {
-    for (const int value : {rank, workers}) add(Scalar::of(value).cast(object::size_dtype(program.isa)));
+    for (const int value : {rank, workers})
+      add(Scalar::of(value).cast(object::size_dtype(program.isa)));
   }
   return core;
 }

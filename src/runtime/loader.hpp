@@ -15,7 +15,8 @@ u64 load_address(Isa isa);
 std::unique_ptr<machine::Memory> make_memory(const object::Program& program, int workers);
 
 /// A core at the program's entry, with its arguments in place.
-std::unique_ptr<machine::Core> make_core(const object::Program& program, machine::Memory& memory, const BoundArguments& arguments, int rank, int workers);
+std::unique_ptr<machine::Core> make_core(const object::Program& program, machine::Memory& memory,
+                                         const BoundArguments& arguments, int rank, int workers);
 
 Result read_result(const object::Program& program, const machine::Core& core, bool returns_float);
 

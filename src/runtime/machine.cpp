@@ -18,7 +18,8 @@ Engine choose_engine(std::optional<Engine> wanted) {
 }
 
 int choose_threads(std::optional<int> wanted) {
-  if (wanted && *wanted < 1) throw ValueError(fmt::format("threads is {}; it must be 1 or more", *wanted));
+  if (wanted && *wanted < 1)
+    throw ValueError(fmt::format("threads is {}; it must be 1 or more", *wanted));
   if (wanted) return *wanted;
   cpu_set_t usable;
   return sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
@@ -28,7 +29,10 @@ bool finished(const Job& job) { return std::ranges::all_of(job.tasks, &Task::don
 
 }  // namespace
 
-Machine::Machine(ProcessorOptions options) : engine(choose_engine(options.engine)), poll(std::move(options.poll)), scheduler(choose_threads(options.threads)) {}
+Machine::Machine(ProcessorOptions options)
+    : engine(choose_engine(options.engine)),
+      poll(std::move(options.poll)),
+      scheduler(choose_threads(options.threads)) {}
 
 Machine::~Machine() {
   for (const auto& job : jobs_) scheduler.cancel(*job);
@@ -42,7 +46,8 @@ std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Prog
   }
   Cached& cached = cache_[program.get()];
   if (cached.program.expired()) {
-    cached = {program, std::make_shared<Code>(program->isa, load_address(program->isa), program->words, engine == Engine::jit)};
+    cached = {program, std::make_shared<Code>(program->isa, load_address(program->isa),
+                                              program->words, engine == Engine::jit)};
   }
   return cached.code;
 }
@@ -71,7 +76,9 @@ void Machine::run(Job& job, Timeout timeout) {
   try {
     scheduler.wait(job, patience, [&] {
       if (finished(job)) return true;
-      if (std::ranges::all_of(job.tasks, [](const Task& task) { return task.done() || task.stuck(); })) job.report_deadlock();
+      if (std::ranges::all_of(job.tasks,
+                              [](const Task& task) { return task.done() || task.stuck(); }))
+        job.report_deadlock();
       return false;
     });
   } catch (...) {
@@ -90,7 +97,10 @@ void Machine::start(const std::shared_ptr<Job>& job) {
 void Machine::release_finished() {
   std::vector<std::shared_ptr<Job>> ended;  // released after the locks
   const std::lock_guard lock(mutex_);
-  const auto first = scheduler.inspect([&] { return std::partition(jobs_.begin(), jobs_.end(), [](const auto& job) { return !finished(*job); }); });
+  const auto first = scheduler.inspect([&] {
+    return std::partition(jobs_.begin(), jobs_.end(),
+                          [](const auto& job) { return !finished(*job); });
+  });
   ended.assign(std::make_move_iterator(first), std::make_move_iterator(jobs_.end()));
   jobs_.erase(first, jobs_.end());
 }

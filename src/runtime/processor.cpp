@@ -11,18 +11,21 @@ int count_workers(Isa isa, const RunOptions& options) {
   const bool on_spus = isa == Isa::spu;
   const std::string_view name = on_spus ? "n_spus" : "n_threads";
   if (on_spus ? options.n_threads : options.n_spus) {
-    throw ValueError(fmt::format("this is {} stream; give its number of workers as {}", on_spus ? "an SPU" : "a PPE", name));
+    throw ValueError(fmt::format("this is {} stream; give its number of workers as {}",
+                                 on_spus ? "an SPU" : "a PPE", name));
   }
   const int count = (on_spus ? options.n_spus : options.n_threads).value_or(1);
   const int limit = on_spus ? 8 : 64;
-  if (count < 1 || count > limit) throw ValueError(fmt::format("{} is {}, outside 1..{}", name, count, limit));
+  if (count < 1 || count > limit)
+    throw ValueError(fmt::format("{} is {}, outside 1..{}", name, count, limit));
   return count;
 }
 
 }  // namespace
 
 Results Kernel::run(std::span<const Argument> arguments) const {
-  runtime::Job job(program_, code_, arguments, count_workers(program_->isa, options_), options_.returns_float);
+  runtime::Job job(program_, code_, arguments, count_workers(program_->isa, options_),
+                   options_.returns_float);
   machine_->run(job, options_.timeout);
   Results results;
   for (const runtime::Task& task : job.tasks) results.push_back(job.result(task));
@@ -32,7 +35,8 @@ Results Kernel::run(std::span<const Argument> arguments) const {
 std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
   if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
   const int workers = count_workers(program_->isa, options_);
-  const auto job = std::make_shared<runtime::Job>(program_, code_, arguments, workers, options_.returns_float);
+  const auto job =
+      std::make_shared<runtime::Job>(program_, code_, arguments, workers, options_.returns_float);
   std::vector<Thread> threads;
   threads.reserve(workers);
   for (int rank = 0; rank < workers; ++rank) threads.emplace_back(machine_, job, rank);
@@ -48,7 +52,8 @@ std::vector<std::string> Kernel::parameter_names() const {
   return names;
 }
 
-Processor::Processor(ProcessorOptions options) : machine_(std::make_shared<runtime::Machine>(std::move(options))) {}
+Processor::Processor(ProcessorOptions options)
+    : machine_(std::make_shared<runtime::Machine>(std::move(options))) {}
 
 Engine Processor::engine() const { return machine_->engine; }
 

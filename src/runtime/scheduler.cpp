@@ -13,16 +13,21 @@ constexpr std::chrono::milliseconds poll_interval{20};
 
 }  // namespace
 
-Patience::Patience(Timeout timeout, const std::function<void()>& poll) : timeout_(timeout), poll_(poll), next_poll_(Clock::now() + poll_interval) {
+Patience::Patience(Timeout timeout, const std::function<void()>& poll)
+    : timeout_(timeout), poll_(poll), next_poll_(Clock::now() + poll_interval) {
   if (!timeout) return;
-  if (!(timeout->count() >= 0)) throw ValueError(fmt::format("the timeout is {}; it must be 0 or more seconds", timeout->count()));
+  if (!(timeout->count() >= 0))
+    throw ValueError(
+        fmt::format("the timeout is {}; it must be 0 or more seconds", timeout->count()));
   constexpr std::chrono::years forever{100};
-  if (*timeout < forever) deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(*timeout);
+  if (*timeout < forever)
+    deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(*timeout);
 }
 
 void Patience::check() {
   const Clock::time_point now = Clock::now();
-  if (timeout_ && now >= deadline_) throw TimeoutError(fmt::format("timed out after {} s", timeout_->count()));
+  if (timeout_ && now >= deadline_)
+    throw TimeoutError(fmt::format("timed out after {} s", timeout_->count()));
   if (now < next_poll_) return;
   if (poll_) poll_();
   next_poll_ = Clock::now() + poll_interval;
@@ -36,7 +41,8 @@ Scheduler::~Scheduler() {
 
 void Scheduler::call_workers(std::size_t wanted) {
   wanted = std::min<std::size_t>(wanted, threads_ - running_);
-  while (pool_.size() < std::min<std::size_t>(threads_, wanted + running_) && wanted > 0) pool_.emplace_back([this] { work(); });
+  while (pool_.size() < std::min<std::size_t>(threads_, wanted + running_) && wanted > 0)
+    pool_.emplace_back([this] { work(); });
   for (std::size_t i = 0; i < wanted; ++i) work_.notify_one();
 }
 

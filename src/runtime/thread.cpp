@@ -18,23 +18,28 @@ machine::Spu& spu_of(const Task& task) {
 }
 
 /// A wait with no limit ends with Deadlock once no task can move and the host cannot help any.
-void wait_for(runtime::Machine& machine, runtime::Job& job, Timeout timeout, const std::function<bool()>& ready) {
+void wait_for(runtime::Machine& machine, runtime::Job& job, Timeout timeout,
+              const std::function<bool()>& ready) {
   runtime::Patience patience(timeout, machine.poll);
   machine.scheduler.wait(job, patience, [&] {
     if (ready()) return true;
-    const auto hopeless = [](const Task& task) { return task.done() || (task.stuck() && !task.core().awaits_host()); };
+    const auto hopeless = [](const Task& task) {
+      return task.done() || (task.stuck() && !task.core().awaits_host());
+    };
     if (patience.unlimited() && std::ranges::all_of(job.tasks, hopeless)) job.report_deadlock();
     return false;
   });
 }
 
 /// Tries a mailbox until it works, or the SPU has ended.
-void use_mailbox(runtime::Machine& machine, Task& task, Timeout timeout, std::string_view problem, auto attempt) {
+void use_mailbox(runtime::Machine& machine, Task& task, Timeout timeout, std::string_view problem,
+                 auto attempt) {
   wait_for(machine, task.job, timeout, [&] {
     if (attempt()) return true;
     if (!task.done()) return false;
     static_cast<void>(task.job.result(task));
-    throw Deadlock(fmt::format("SPU {} has ended, and its {}", task.rank, problem), task.core().state.pc);
+    throw Deadlock(fmt::format("SPU {} has ended, and its {}", task.rank, problem),
+                   task.core().state.pc);
   });
   machine.scheduler.wake(task);
 }
@@ -48,7 +53,9 @@ Result Thread::join(Timeout timeout) {
   return machine_->scheduler.inspect([&] { return job_->result(task); });
 }
 
-bool Thread::done() const { return machine_->scheduler.inspect([&] { return job_->tasks[rank_].done(); }); }
+bool Thread::done() const {
+  return machine_->scheduler.inspect([&] { return job_->tasks[rank_].done(); });
+}
 
 void Thread::suspend() { machine_->scheduler.suspend(job_->tasks[rank_], true); }
 
@@ -69,12 +76,17 @@ std::uint32_t Thread::read_out_mbox(Timeout timeout) {
   Task& task = job_->tasks[rank_];
   machine::Mailbox& box = spu_of(task).out_mbox;
   std::optional<u32> value;
-  use_mailbox(*machine_, task, timeout, "outbound mailbox is empty", [&] { return (value = box.pop()).has_value(); });
+  use_mailbox(*machine_, task, timeout, "outbound mailbox is empty",
+              [&] { return (value = box.pop()).has_value(); });
   return value.value_or(0);
 }
 
-int Thread::stat_in_mbox() const { return static_cast<int>(spu_of(job_->tasks[rank_]).in_mbox.room()); }
+int Thread::stat_in_mbox() const {
+  return static_cast<int>(spu_of(job_->tasks[rank_]).in_mbox.room());
+}
 
-int Thread::stat_out_mbox() const { return static_cast<int>(spu_of(job_->tasks[rank_]).out_mbox.count()); }
+int Thread::stat_out_mbox() const {
+  return static_cast<int>(spu_of(job_->tasks[rank_]).out_mbox.count());
+}
 
 }  // namespace synth

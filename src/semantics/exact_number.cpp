@@ -31,7 +31,8 @@ bool rounds_outward(Rounding rounding, bool negative) {
 /// Rounds to a multiple of 2^unit. The multiple must fit in 65 bits.
 Wide round_to_unit(Exact a, int unit, Rounding rounding, Rounded& facts) {
   const int excess = unit - a.exponent - 2;
-  const Wide quarters = excess > 0 ? shift_right_sticky(a.significand, excess) : a.significand << -excess;
+  const Wide quarters =
+      excess > 0 ? shift_right_sticky(a.significand, excess) : a.significand << -excess;
   const auto lost = static_cast<unsigned>(quarters & 3);
   facts.inexact = lost != 0;
   facts.incremented = rounding == Rounding::nearest

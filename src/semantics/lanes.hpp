@@ -15,9 +15,7 @@ constexpr int host_lane(int index) {
   return index ^ (4 / static_cast<int>(sizeof(T)) - 1);
 }
 
-inline V128 byte_numbers() {
-  return V128::of(0x00010203, 0x04050607, 0x08090A0B, 0x0C0D0E0F);
-}
+inline V128 byte_numbers() { return V128::of(0x00010203, 0x04050607, 0x08090A0B, 0x0C0D0E0F); }
 
 /// Byte `control & 15` of `a`, or zero where `control` has its top bit set.
 auto pick_bytes(const auto& a, const auto& control) { return p::shuffle(a, control ^ all<u8>(3)); }

@@ -32,7 +32,9 @@ void bca(auto& m, int bo, int bi, int bd) { branch(m, bo, bi, constant(bd)); }
 void b(auto& m, int li) { bc(m, ignore_condition | keep_counter, 0, li); }
 void ba(auto& m, int li) { bca(m, ignore_condition | keep_counter, 0, li); }
 void bclr(auto& m, int bo, int bi) { branch(m, bo, bi, m.get(slot::lr) & ~u64{3}); }
-void bcctr(auto& m, int bo, int bi) { branch(m, bo | keep_counter, bi, m.get(slot::ctr) & ~u64{3}); }
+void bcctr(auto& m, int bo, int bi) {
+  branch(m, bo | keep_counter, bi, m.get(slot::ctr) & ~u64{3});
+}
 
 void set_cr(auto& m, int bit, const auto& value) { m.set(slot::cr_bit(bit), value); }
 void crand(auto& m, int bt, int ba, int bb) { set_cr(m, bt, cr(m, ba) & cr(m, bb)); }

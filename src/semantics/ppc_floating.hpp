@@ -26,12 +26,18 @@ void arithmetic(auto& m, FloatKind kind, int ft, int fa, int fb, int fc) {
   floating(m, [&] { m.ppe_arithmetic(kind, slot::fpr(ft), f(m, fa), f(m, fb), f(m, fc)); });
 }
 
-#define SYNTH_BINARY(name, op)                                                                   \
-  void name(auto& m, int ft, int fa, int fb) { arithmetic(m, {FloatOp::op}, ft, fa, fb, fb); }   \
-  void name##s(auto& m, int ft, int fa, int fb) { arithmetic(m, {FloatOp::op, true}, ft, fa, fb, fb); }
-#define SYNTH_FUSED(name, op)                                                                          \
-  void name(auto& m, int ft, int fa, int fc, int fb) { arithmetic(m, {FloatOp::op}, ft, fa, fc, fb); } \
-  void name##s(auto& m, int ft, int fa, int fc, int fb) { arithmetic(m, {FloatOp::op, true}, ft, fa, fc, fb); }
+#define SYNTH_BINARY(name, op)                                                                 \
+  void name(auto& m, int ft, int fa, int fb) { arithmetic(m, {FloatOp::op}, ft, fa, fb, fb); } \
+  void name##s(auto& m, int ft, int fa, int fb) {                                              \
+    arithmetic(m, {FloatOp::op, true}, ft, fa, fb, fb);                                        \
+  }
+#define SYNTH_FUSED(name, op)                             \
+  void name(auto& m, int ft, int fa, int fc, int fb) {    \
+    arithmetic(m, {FloatOp::op}, ft, fa, fc, fb);         \
+  }                                                       \
+  void name##s(auto& m, int ft, int fa, int fc, int fb) { \
+    arithmetic(m, {FloatOp::op, true}, ft, fa, fc, fb);   \
+  }
 SYNTH_BINARY(fadd, add)
 SYNTH_BINARY(fsub, sub)
 SYNTH_BINARY(fmul, mul)

@@ -58,7 +58,9 @@ auto carry(auto& m) { return m.get(slot::ca); }
 void addi(auto& m, int rt, int ra, int si) { result(m, rt, r_or_zero(m, ra) + constant(si)); }
 void addis(auto& m, int rt, int ra, int si) { addi(m, rt, ra, si * 65536); }
 void addic(auto& m, int rt, int ra, int si) { carrying_sum(m, rt, r(m, ra), constant(si), u64{0}); }
-void subfic(auto& m, int rt, int ra, int si) { carrying_sum(m, rt, ~r(m, ra), constant(si), u64{1}); }
+void subfic(auto& m, int rt, int ra, int si) {
+  carrying_sum(m, rt, ~r(m, ra), constant(si), u64{1});
+}
 void add(auto& m, int rt, int ra, int rb) { sum(m, rt, r(m, ra), r(m, rb), r(m, ra) + r(m, rb)); }
 void subf(auto& m, int rt, int ra, int rb) { sum(m, rt, ~r(m, ra), r(m, rb), r(m, rb) - r(m, ra)); }
 void neg(auto& m, int rt, int ra) { sum(m, rt, ~r(m, ra), u64{0}, u64{0} - r(m, ra)); }
@@ -89,10 +91,14 @@ void mulld(auto& m, int rt, int ra, int rb) {
     return p::ne(p::mul_high<s64>(r(m, ra), r(m, rb)), p::shr<s64>(product, u64{63}));
   });
 }
-void mulhw(auto& m, int rt, int ra, int rb) { result(m, rt, p::shr<s64>(word_product<s32>(m, ra, rb), u64{32})); }
+void mulhw(auto& m, int rt, int ra, int rb) {
+  result(m, rt, p::shr<s64>(word_product<s32>(m, ra, rb), u64{32}));
+}
 void mulhwu(auto& m, int rt, int ra, int rb) { result(m, rt, word_product<u32>(m, ra, rb) >> 32); }
 void mulhd(auto& m, int rt, int ra, int rb) { result(m, rt, p::mul_high<s64>(r(m, ra), r(m, rb))); }
-void mulhdu(auto& m, int rt, int ra, int rb) { result(m, rt, p::mul_high<u64>(r(m, ra), r(m, rb))); }
+void mulhdu(auto& m, int rt, int ra, int rb) {
+  result(m, rt, p::mul_high<u64>(r(m, ra), r(m, rb)));
+}
 
 /// The PPE gives 0 where the quotient is undefined, and zeros above a word's quotient.
 template <class T>
@@ -105,7 +111,8 @@ void divide(auto& m, int rt, int ra, int rb) {
     undefined = undefined | (p::eq(a, lowest) & p::eq(b, ~u64{0}));
   }
   const auto quotient = p::div<std::conditional_t<std::is_signed_v<T>, s64, u64>>(a, b);
-  result(m, rt, p::select(undefined, u64{0}, p::extend<p::Bits<T>>(quotient)), [&] { return undefined; });
+  result(m, rt, p::select(undefined, u64{0}, p::extend<p::Bits<T>>(quotient)),
+         [&] { return undefined; });
 }
 void divw(auto& m, int rt, int ra, int rb) { divide<s32>(m, rt, ra, rb); }
 void divwu(auto& m, int rt, int ra, int rb) { divide<u32>(m, rt, ra, rb); }
@@ -119,10 +126,18 @@ void compare_sized(auto& m, int field, int wide, const auto& a, const auto& b) {
   if (wide != 0) return compare<Doubleword>(m, field, a, b);
   compare<Doubleword>(m, field, p::extend<Word>(a), p::extend<Word>(b));
 }
-void cmp(auto& m, int bf, int l, int ra, int rb) { compare_sized<s32, s64>(m, bf, l, r(m, ra), r(m, rb)); }
-void cmpl(auto& m, int bf, int l, int ra, int rb) { compare_sized<u32, u64>(m, bf, l, r(m, ra), r(m, rb)); }
-void cmpi(auto& m, int bf, int l, int ra, int si) { compare_sized<s32, s64>(m, bf, l, r(m, ra), constant(si)); }
-void cmpli(auto& m, int bf, int l, int ra, int ui) { compare_sized<u32, u64>(m, bf, l, r(m, ra), constant(ui)); }
+void cmp(auto& m, int bf, int l, int ra, int rb) {
+  compare_sized<s32, s64>(m, bf, l, r(m, ra), r(m, rb));
+}
+void cmpl(auto& m, int bf, int l, int ra, int rb) {
+  compare_sized<u32, u64>(m, bf, l, r(m, ra), r(m, rb));
+}
+void cmpi(auto& m, int bf, int l, int ra, int si) {
+  compare_sized<s32, s64>(m, bf, l, r(m, ra), constant(si));
+}
+void cmpli(auto& m, int bf, int l, int ra, int ui) {
+  compare_sized<u32, u64>(m, bf, l, r(m, ra), constant(ui));
+}
 
 // Logic
 
@@ -144,7 +159,9 @@ void extsb(auto& m, int ra, int rs) { result(m, ra, p::extend<s8>(r(m, rs))); }
 void extsh(auto& m, int ra, int rs) { result(m, ra, p::extend<s16>(r(m, rs))); }
 void extsw(auto& m, int ra, int rs) { result(m, ra, p::extend<s32>(r(m, rs))); }
 void cntlzd(auto& m, int ra, int rs) { result(m, ra, p::leading_zeros(r(m, rs))); }
-void cntlzw(auto& m, int ra, int rs) { result(m, ra, p::leading_zeros(p::extend<u32>(r(m, rs))) - u64{32}); }
+void cntlzw(auto& m, int ra, int rs) {
+  result(m, ra, p::leading_zeros(p::extend<u32>(r(m, rs))) - u64{32});
+}
 
 // Rotates
 
@@ -182,15 +199,25 @@ void rlwimi(auto& m, int ra, int rs, int sh, int mb, int me) {
   const u64 kept = mask(mb + 32, me + 32);
   result(m, ra, rotate_word_masked(r(m, rs), sh, kept) | (r(m, ra) & ~kept));
 }
-void rldicl(auto& m, int ra, int rs, int sh, int mb) { result(m, ra, rotate_masked(r(m, rs), sh, mask(mb, 63))); }
-void rldicr(auto& m, int ra, int rs, int sh, int me) { result(m, ra, rotate_masked(r(m, rs), sh, mask(0, me))); }
-void rldic(auto& m, int ra, int rs, int sh, int mb) { result(m, ra, rotate_masked(r(m, rs), sh, mask(mb, 63 - sh))); }
+void rldicl(auto& m, int ra, int rs, int sh, int mb) {
+  result(m, ra, rotate_masked(r(m, rs), sh, mask(mb, 63)));
+}
+void rldicr(auto& m, int ra, int rs, int sh, int me) {
+  result(m, ra, rotate_masked(r(m, rs), sh, mask(0, me)));
+}
+void rldic(auto& m, int ra, int rs, int sh, int mb) {
+  result(m, ra, rotate_masked(r(m, rs), sh, mask(mb, 63 - sh)));
+}
 void rldimi(auto& m, int ra, int rs, int sh, int mb) {
   const u64 kept = mask(mb, 63 - sh);
   result(m, ra, rotate_masked(r(m, rs), sh, kept) | (r(m, ra) & ~kept));
 }
-void rldcl(auto& m, int ra, int rs, int rb, int mb) { result(m, ra, p::rotl(r(m, rs), r(m, rb)) & mask(mb, 63)); }
-void rldcr(auto& m, int ra, int rs, int rb, int me) { result(m, ra, p::rotl(r(m, rs), r(m, rb)) & mask(0, me)); }
+void rldcl(auto& m, int ra, int rs, int rb, int mb) {
+  result(m, ra, p::rotl(r(m, rs), r(m, rb)) & mask(mb, 63));
+}
+void rldcr(auto& m, int ra, int rs, int rb, int me) {
+  result(m, ra, p::rotl(r(m, rs), r(m, rb)) & mask(0, me));
+}
 
 // Shifts
 
@@ -202,17 +229,29 @@ void shift_algebraic(auto& m, int ra, const auto& value, const auto& count, cons
   result(m, ra, shifted);
 }
 
-void slw(auto& m, int ra, int rs, int rb) { result(m, ra, p::extend<u32>(p::shl(r(m, rs), r(m, rb)))); }
-void srw(auto& m, int ra, int rs, int rb) { result(m, ra, p::shr(p::extend<u32>(r(m, rs)), r(m, rb))); }
+void slw(auto& m, int ra, int rs, int rb) {
+  result(m, ra, p::extend<u32>(p::shl(r(m, rs), r(m, rb))));
+}
+void srw(auto& m, int ra, int rs, int rb) {
+  result(m, ra, p::shr(p::extend<u32>(r(m, rs)), r(m, rb)));
+}
 void sld(auto& m, int ra, int rs, int rb) {
   result(m, ra, p::select(r(m, rb) & u64{64}, u64{0}, p::shl(r(m, rs), r(m, rb))));
 }
 void srd(auto& m, int ra, int rs, int rb) {
   result(m, ra, p::select(r(m, rb) & u64{64}, u64{0}, p::shr(r(m, rs), r(m, rb))));
 }
-void sraw(auto& m, int ra, int rs, int rb) { shift_algebraic(m, ra, p::extend<s32>(r(m, rs)), r(m, rb), u64{0}); }
-void srawi(auto& m, int ra, int rs, int sh) { shift_algebraic(m, ra, p::extend<s32>(r(m, rs)), constant(sh), u64{0}); }
-void srad(auto& m, int ra, int rs, int rb) { shift_algebraic(m, ra, r(m, rs), r(m, rb), r(m, rb) & u64{64}); }
-void sradi(auto& m, int ra, int rs, int sh) { shift_algebraic(m, ra, r(m, rs), constant(sh), u64{0}); }
+void sraw(auto& m, int ra, int rs, int rb) {
+  shift_algebraic(m, ra, p::extend<s32>(r(m, rs)), r(m, rb), u64{0});
+}
+void srawi(auto& m, int ra, int rs, int sh) {
+  shift_algebraic(m, ra, p::extend<s32>(r(m, rs)), constant(sh), u64{0});
+}
+void srad(auto& m, int ra, int rs, int rb) {
+  shift_algebraic(m, ra, r(m, rs), r(m, rb), r(m, rb) & u64{64});
+}
+void sradi(auto& m, int ra, int rs, int sh) {
+  shift_algebraic(m, ra, r(m, rs), constant(sh), u64{0});
+}
 
 }  // namespace synth::semantics::ppc

@@ -30,20 +30,18 @@ void store(auto& m, int source, const auto& address) {
   }
 }
 
-#define SYNTH_ACCESS(name, access)                                              \
-  void name(auto& m, int data, int d, int ra) {                                 \
-    access(m, data, r_or_zero(m, ra) + constant(d));                            \
-  }                                                                             \
-  void name##u(auto& m, int data, int d, int ra) {                              \
-    const auto address = r(m, ra) + constant(d);                                \
-    access(m, data, address);                                                   \
-    m.set(slot::gpr(ra), address);                                              \
-  }                                                                             \
-  void name##x(auto& m, int data, int ra, int rb) { access(m, data, indexed(m, ra, rb)); } \
-  void name##ux(auto& m, int data, int ra, int rb) {                            \
-    const auto address = r(m, ra) + r(m, rb);                                   \
-    access(m, data, address);                                                   \
-    m.set(slot::gpr(ra), address);                                              \
+#define SYNTH_ACCESS(name, access)                                                                 \
+  void name(auto& m, int data, int d, int ra) { access(m, data, r_or_zero(m, ra) + constant(d)); } \
+  void name##u(auto& m, int data, int d, int ra) {                                                 \
+    const auto address = r(m, ra) + constant(d);                                                   \
+    access(m, data, address);                                                                      \
+    m.set(slot::gpr(ra), address);                                                                 \
+  }                                                                                                \
+  void name##x(auto& m, int data, int ra, int rb) { access(m, data, indexed(m, ra, rb)); }         \
+  void name##ux(auto& m, int data, int ra, int rb) {                                               \
+    const auto address = r(m, ra) + r(m, rb);                                                      \
+    access(m, data, address);                                                                      \
+    m.set(slot::gpr(ra), address);                                                                 \
   }
 SYNTH_ACCESS(lbz, load<u8>)
 SYNTH_ACCESS(lhz, load<u16>)

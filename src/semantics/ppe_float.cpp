@@ -47,7 +47,8 @@ std::optional<Outcome> propagate(std::initializer_list<u64> operands) {
 /// a * b + c, with c's sign flipped by `flip`.
 Outcome fused(u64 a, u64 b, u64 c, u64 flip, Rounding rounding) {
   const bool undefined = (is_infinite(a) && is_zero(b)) || (is_zero(a) && is_infinite(b));
-  if (auto nan = propagate({a, c, b})) return special(*nan->special, nan->exceptions | (undefined ? VXIMZ : 0));
+  if (auto nan = propagate({a, c, b}))
+    return special(*nan->special, nan->exceptions | (undefined ? VXIMZ : 0));
   if (undefined) return special(default_nan, VXIMZ);
   c ^= flip;
   if (is_infinite(a) || is_infinite(b)) {
@@ -55,13 +56,15 @@ Outcome fused(u64 a, u64 b, u64 c, u64 flip, Rounding rounding) {
     return c == (product ^ sign_bit) ? special(default_nan, VXISI) : special(product);
   }
   if (is_infinite(c)) return special(c);
-  return finite(add(multiply(Exact::of_double(a), Exact::of_double(b)), Exact::of_double(c), rounding));
+  return finite(
+      add(multiply(Exact::of_double(a), Exact::of_double(b)), Exact::of_double(c), rounding));
 }
 
 Outcome quotient(u64 a, u64 b) {
   if (auto nan = propagate({a, b})) return *nan;
   const u64 sign = (a ^ b) & sign_bit;
-  if (is_infinite(a)) return is_infinite(b) ? special(default_nan, VXIDI) : special(sign | infinity);
+  if (is_infinite(a))
+    return is_infinite(b) ? special(default_nan, VXIDI) : special(sign | infinity);
   if (is_zero(b)) return is_zero(a) ? special(default_nan, VXZDZ) : special(sign | infinity, ZX);
   if (is_infinite(b) || is_zero(a)) return special(sign);
   return finite(divide(Exact::of_double(a), Exact::of_double(b)));
@@ -178,7 +181,8 @@ u32 ppe_compare(State& state, bool ordered, u64 a, u64 b) {
 void settle_fpscr(State& state) {
   if (const u64 code = std::exchange(state[slot::pending_float], 0); code != 0) {
     const auto operand = [&](int n) { return state[slot::pending_operand(n)].lanes<u64>()[0]; };
-    ppe_arithmetic(state, FloatKind::from(static_cast<int>(code)), operand(0), operand(1), operand(2));
+    ppe_arithmetic(state, FloatKind::from(static_cast<int>(code)), operand(0), operand(1),
+                   operand(2));
   }
   if (const u64 field = std::exchange(state[slot::pending_compare], 0); field != 0) {
     set_fields(state, FPCC, static_cast<u32>(field) << 12);

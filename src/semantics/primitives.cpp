@@ -47,7 +47,8 @@ V128 dispatch(Op op, Lane lane, Operand a, Operand b, Operand c,
 }  // namespace
 
 u64 widen_single(u32 single) {
-  if ((single & 0x7F800000) != 0x7F800000) return std::bit_cast<u64>(f64{std::bit_cast<f32>(single)});
+  if ((single & 0x7F800000) != 0x7F800000)
+    return std::bit_cast<u64>(f64{std::bit_cast<f32>(single)});
   return u64{single >> 31} << 63 | u64{0x7FF} << 52 | u64{single & 0x7FFFFF} << 29;
 }
 

@@ -104,7 +104,8 @@ T lane(T a, T b, T c) {
 template <Op O, std::integral T>
 T lane(T a, T b, T c) {
   using Limits = std::numeric_limits<T>;
-  using Wide = std::conditional_t<sizeof(T) < 4, s32, std::conditional_t<sizeof(T) == 4, s64, __int128>>;
+  using Wide =
+      std::conditional_t<sizeof(T) < 4, s32, std::conditional_t<sizeof(T) == 4, s64, __int128>>;
   using Product = std::conditional_t<std::is_signed_v<T>, __int128, unsigned __int128>;
   using U = decltype(Bits<T>{} + 0U);
   constexpr unsigned width = 8 * sizeof(T);
@@ -112,26 +113,46 @@ T lane(T a, T b, T c) {
   const U y = static_cast<Bits<T>>(b);
   const auto saturate = [](Wide v) { return std::clamp<Wide>(v, Limits::min(), Limits::max()); };
   const auto result = [&] {
-    if constexpr (O == Op::add) return x + y;
-    else if constexpr (O == Op::sub) return x - y;
-    else if constexpr (O == Op::mul) return x * y;
-    else if constexpr (O == Op::mul_high) return (Product{a} * b) >> width;
-    else if constexpr (O == Op::div) return b == 0 || (std::is_signed_v<T> && a == Limits::min() && b == T(-1)) ? 0 : a / b;
-    else if constexpr (O == Op::min) return std::min(a, b);
-    else if constexpr (O == Op::max) return std::max(a, b);
-    else if constexpr (O == Op::add_saturated) return saturate(Wide{a} + b);
-    else if constexpr (O == Op::sub_saturated) return saturate(Wide{a} - b);
-    else if constexpr (O == Op::average) return (Wide{a} + b + 1) >> 1;
-    else if constexpr (O == Op::and_) return x & y;
-    else if constexpr (O == Op::or_) return x | y;
-    else if constexpr (O == Op::xor_) return x ^ y;
-    else if constexpr (O == Op::and_not) return x & ~y;
-    else if constexpr (O == Op::select) return (x & y) | (~x & static_cast<Bits<T>>(c));
-    else if constexpr (O == Op::shl) return y < width ? x << y : 0;
-    else if constexpr (O == Op::shr && std::is_signed_v<T>) return a >> std::min<U>(y, width - 1);
-    else if constexpr (O == Op::shr) return y < width ? x >> y : 0;
-    else if constexpr (O == Op::rotl) return std::rotl(static_cast<Bits<T>>(a), static_cast<int>(y % width));
-    else return std::countl_zero(static_cast<Bits<T>>(a));
+    if constexpr (O == Op::add)
+      return x + y;
+    else if constexpr (O == Op::sub)
+      return x - y;
+    else if constexpr (O == Op::mul)
+      return x * y;
+    else if constexpr (O == Op::mul_high)
+      return (Product{a} * b) >> width;
+    else if constexpr (O == Op::div)
+      return b == 0 || (std::is_signed_v<T> && a == Limits::min() && b == T(-1)) ? 0 : a / b;
+    else if constexpr (O == Op::min)
+      return std::min(a, b);
+    else if constexpr (O == Op::max)
+      return std::max(a, b);
+    else if constexpr (O == Op::add_saturated)
+      return saturate(Wide{a} + b);
+    else if constexpr (O == Op::sub_saturated)
+      return saturate(Wide{a} - b);
+    else if constexpr (O == Op::average)
+      return (Wide{a} + b + 1) >> 1;
+    else if constexpr (O == Op::and_)
+      return x & y;
+    else if constexpr (O == Op::or_)
+      return x | y;
+    else if constexpr (O == Op::xor_)
+      return x ^ y;
+    else if constexpr (O == Op::and_not)
+      return x & ~y;
+    else if constexpr (O == Op::select)
+      return (x & y) | (~x & static_cast<Bits<T>>(c));
+    else if constexpr (O == Op::shl)
+      return y < width ? x << y : 0;
+    else if constexpr (O == Op::shr && std::is_signed_v<T>)
+      return a >> std::min<U>(y, width - 1);
+    else if constexpr (O == Op::shr)
+      return y < width ? x >> y : 0;
+    else if constexpr (O == Op::rotl)
+      return std::rotl(static_cast<Bits<T>>(a), static_cast<int>(y % width));
+    else
+      return std::countl_zero(static_cast<Bits<T>>(a));
   };
   return static_cast<T>(result());
 }
@@ -164,7 +185,9 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
   if constexpr (O == Op::extract) {
     return u64{a.lanes<Bits<T>>()[b.words[0]]};
   } else if constexpr (O == Op::sign_bits) {
-    const auto gather = [](u64 half) { return (half & 0x8080808080808080) * 0x0002040810204081 >> 56; };
+    const auto gather = [](u64 half) {
+      return (half & 0x8080808080808080) * 0x0002040810204081 >> 56;
+    };
     return gather(a.lanes<u64>()[0]) | gather(a.lanes<u64>()[1]) << 8;
   } else if constexpr (O == Op::widen) {
     return V128::from(std::array{widen_single(a.words[0]), widen_single(a.words[1])});
@@ -192,9 +215,9 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
 }
 
 // Each takes the engine's scalars or vectors. A plain u64 or V128 among them is a constant.
-#define SYNTH_PRIMITIVE(name, lane)    \
-  template <class T = lane>            \
-  auto name(const auto&... operands) { \
+#define SYNTH_PRIMITIVE(name, lane)         \
+  template <class T = lane>                 \
+  auto name(const auto&... operands) {      \
     return apply<Op::name, T>(operands...); \
   }
 SYNTH_PRIMITIVE(add, u64)

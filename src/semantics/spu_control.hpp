@@ -7,7 +7,9 @@ namespace synth::semantics::spu {
 
 inline V128 in_preferred_slot(u64 value) { return V128::of(static_cast<u32>(value), 0, 0, 0); }
 
-void branch(auto& m, const auto& taken, const auto& target) { m.branch(taken, target & u64{0x3FFFC}); }
+void branch(auto& m, const auto& taken, const auto& target) {
+  m.branch(taken, target & u64{0x3FFFC});
+}
 void link(auto& m, int rt) { set(m, rt, in_preferred_slot((m.pc() + 4) & 0x3FFFC)); }
 auto halfword(auto& m, int n) { return p::extend<u16>(scalar(m, n)); }
 
@@ -23,8 +25,12 @@ void brasl(auto& m, int rt, int address) {
 }
 void brz(auto& m, int rs, int d) { branch(m, p::eq(scalar(m, rs), u64{0}), m.pc() + constant(d)); }
 void brnz(auto& m, int rs, int d) { branch(m, p::ne(scalar(m, rs), u64{0}), m.pc() + constant(d)); }
-void brhz(auto& m, int rs, int d) { branch(m, p::eq(halfword(m, rs), u64{0}), m.pc() + constant(d)); }
-void brhnz(auto& m, int rs, int d) { branch(m, p::ne(halfword(m, rs), u64{0}), m.pc() + constant(d)); }
+void brhz(auto& m, int rs, int d) {
+  branch(m, p::eq(halfword(m, rs), u64{0}), m.pc() + constant(d));
+}
+void brhnz(auto& m, int rs, int d) {
+  branch(m, p::ne(halfword(m, rs), u64{0}), m.pc() + constant(d));
+}
 void bi(auto& m, int ra) { branch(m, u64{1}, scalar(m, ra)); }
 void bisl(auto& m, int rt, int ra) {
   const auto target = scalar(m, ra);
@@ -40,11 +46,13 @@ void stop(auto& m, int code) {
 
 void rdch(auto& m, int rt, int channel) {
   m.interpret([=](auto& spu) {
-    if (const auto value = spu.read_channel(channel)) spu.state[slot::spu(rt)] = in_preferred_slot(*value);
+    if (const auto value = spu.read_channel(channel))
+      spu.state[slot::spu(rt)] = in_preferred_slot(*value);
   });
 }
 void rchcnt(auto& m, int rt, int channel) {
-  m.interpret([=](auto& spu) { spu.state[slot::spu(rt)] = in_preferred_slot(spu.channel_count(channel)); });
+  m.interpret(
+      [=](auto& spu) { spu.state[slot::spu(rt)] = in_preferred_slot(spu.channel_count(channel)); });
 }
 void wrch(auto& m, int channel, int rs) {
   m.interpret([=](auto& spu) { spu.write_channel(channel, spu.state[slot::spu(rs)].words[0]); });

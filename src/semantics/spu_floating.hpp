@@ -27,9 +27,17 @@ auto order_key(const auto& x) {
   return p::sub<u32>(magnitude_key(x) ^ negative, negative);
 }
 
-void fceq(auto& m, int rt, int ra, int rb) { set(m, rt, p::eq<u32>(order_key(r(m, ra)), order_key(r(m, rb)))); }
-void fcgt(auto& m, int rt, int ra, int rb) { set(m, rt, p::gt<s32>(order_key(r(m, ra)), order_key(r(m, rb)))); }
-void fcmeq(auto& m, int rt, int ra, int rb) { set(m, rt, p::eq<u32>(magnitude_key(r(m, ra)), magnitude_key(r(m, rb)))); }
-void fcmgt(auto& m, int rt, int ra, int rb) { set(m, rt, p::gt<s32>(magnitude_key(r(m, ra)), magnitude_key(r(m, rb)))); }
+void fceq(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::eq<u32>(order_key(r(m, ra)), order_key(r(m, rb))));
+}
+void fcgt(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::gt<s32>(order_key(r(m, ra)), order_key(r(m, rb))));
+}
+void fcmeq(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::eq<u32>(magnitude_key(r(m, ra)), magnitude_key(r(m, rb))));
+}
+void fcmgt(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::gt<s32>(magnitude_key(r(m, ra)), magnitude_key(r(m, rb))));
+}
 
 }  // namespace synth::semantics::spu

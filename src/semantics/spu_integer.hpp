@@ -26,13 +26,27 @@ void fsmbi(auto& m, int rt, int bits) {
 
 // Lane operations that have both a register and an immediate form
 
-template <class T> auto subtract_from(const auto& a, const auto& b) { return p::sub<T>(b, a); }
-template <class T> auto both(const auto& a, const auto& b) { return a & b; }
-template <class T> auto either(const auto& a, const auto& b) { return a | b; }
-template <class T> auto differing(const auto& a, const auto& b) { return a ^ b; }
+template <class T>
+auto subtract_from(const auto& a, const auto& b) {
+  return p::sub<T>(b, a);
+}
+template <class T>
+auto both(const auto& a, const auto& b) {
+  return a & b;
+}
+template <class T>
+auto either(const auto& a, const auto& b) {
+  return a | b;
+}
+template <class T>
+auto differing(const auto& a, const auto& b) {
+  return a ^ b;
+}
 // A shift count has one bit more than the lane needs. A right shift's is negated.
 template <class T>
-auto shift_left(const auto& a, const auto& count) { return p::shl<T>(a, count & all<T>(16 * sizeof(T) - 1)); }
+auto shift_left(const auto& a, const auto& count) {
+  return p::shl<T>(a, count & all<T>(16 * sizeof(T) - 1));
+}
 template <class T>
 auto shift_right(const auto& a, const auto& count) {
   return p::shr<T>(a, p::sub<T>(V128{}, count) & all<T>(16 * sizeof(T) - 1));
@@ -43,9 +57,9 @@ auto shift_right(const auto& a, const auto& count) {
 #define SYNTH_RI(name, operation, T) \
   void name(auto& m, int rt, int ra, int i) { set(m, rt, operation<T>(r(m, ra), all<T>(i))); }
 #define SYNTH_RR_RI(name, operation, T) SYNTH_RR(name, operation, T) SYNTH_RI(name##i, operation, T)
-#define SYNTH_COMPARE(name, operation, sign)  \
-  SYNTH_RR_RI(name, operation, sign##32)      \
-  SYNTH_RR_RI(name##h, operation, sign##16)   \
+#define SYNTH_COMPARE(name, operation, sign) \
+  SYNTH_RR_RI(name, operation, sign##32)     \
+  SYNTH_RR_RI(name##h, operation, sign##16)  \
   SYNTH_RR_RI(name##b, operation, sign##8)
 #define SYNTH_LOGIC(name, stem, operation) \
   SYNTH_RR(name, operation, u32)           \
@@ -85,12 +99,16 @@ void orc(auto& m, int rt, int ra, int rb) { set(m, rt, r(m, ra) | ~r(m, rb)); }
 void nand(auto& m, int rt, int ra, int rb) { set(m, rt, ~(r(m, ra) & r(m, rb))); }
 void nor(auto& m, int rt, int ra, int rb) { set(m, rt, ~(r(m, ra) | r(m, rb))); }
 void eqv(auto& m, int rt, int ra, int rb) { set(m, rt, ~(r(m, ra) ^ r(m, rb))); }
-void selb(auto& m, int rt, int ra, int rb, int rc) { set(m, rt, p::select(r(m, rc), r(m, rb), r(m, ra))); }
+void selb(auto& m, int rt, int ra, int rb, int rc) {
+  set(m, rt, p::select(r(m, rc), r(m, rb), r(m, ra)));
+}
 
 // Carries. A subtraction is b + ~a + 1, so "no borrow" is its carry.
 
 auto carry_in(auto& m, int rt) { return r(m, rt) & all<u32>(1); }
-auto sum(const auto& x, const auto& y, const auto& carry) { return p::add<u32>(p::add<u32>(x, y), carry); }
+auto sum(const auto& x, const auto& y, const auto& carry) {
+  return p::add<u32>(p::add<u32>(x, y), carry);
+}
 auto carry_out(const auto& x, const auto& y, const auto& carry) {
   return p::shr<u32>((x & y) | p::and_not(x | y, sum(x, y, carry)), all<u32>(31));
 }
@@ -98,17 +116,27 @@ auto carry_out(const auto& x, const auto& y, const auto& carry) {
 void addx(auto& m, int rt, int ra, int rb) { set(m, rt, sum(r(m, ra), r(m, rb), carry_in(m, rt))); }
 void sfx(auto& m, int rt, int ra, int rb) { set(m, rt, sum(~r(m, ra), r(m, rb), carry_in(m, rt))); }
 void cg(auto& m, int rt, int ra, int rb) { set(m, rt, carry_out(r(m, ra), r(m, rb), V128{})); }
-void cgx(auto& m, int rt, int ra, int rb) { set(m, rt, carry_out(r(m, ra), r(m, rb), carry_in(m, rt))); }
-void bg(auto& m, int rt, int ra, int rb) { set(m, rt, p::ge<u32>(r(m, rb), r(m, ra)) & all<u32>(1)); }
-void bgx(auto& m, int rt, int ra, int rb) { set(m, rt, carry_out(~r(m, ra), r(m, rb), carry_in(m, rt))); }
+void cgx(auto& m, int rt, int ra, int rb) {
+  set(m, rt, carry_out(r(m, ra), r(m, rb), carry_in(m, rt)));
+}
+void bg(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::ge<u32>(r(m, rb), r(m, ra)) & all<u32>(1));
+}
+void bgx(auto& m, int rt, int ra, int rb) {
+  set(m, rt, carry_out(~r(m, ra), r(m, rb), carry_in(m, rt)));
+}
 
 // The remaining multiplications
 
 void mpya(auto& m, int rt, int ra, int rb, int rc) {
   set(m, rt, p::add<u32>(multiply_low_halves<s32>(r(m, ra), r(m, rb)), r(m, rc)));
 }
-void mpyh(auto& m, int rt, int ra, int rb) { set(m, rt, p::mul<u32>(r(m, ra) & all<u32>(0xFFFF0000), r(m, rb))); }
-void mpys(auto& m, int rt, int ra, int rb) { set(m, rt, high_half<s32>(multiply_low_halves<s32>(r(m, ra), r(m, rb)))); }
+void mpyh(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::mul<u32>(r(m, ra) & all<u32>(0xFFFF0000), r(m, rb)));
+}
+void mpys(auto& m, int rt, int ra, int rb) {
+  set(m, rt, high_half<s32>(multiply_low_halves<s32>(r(m, ra), r(m, rb))));
+}
 void mpyhha(auto& m, int rt, int ra, int rb) {
   set(m, rt, p::add<u32>(multiply_high_halves<s32>(r(m, ra), r(m, rb)), r(m, rt)));
 }

@@ -9,8 +9,12 @@ constexpr u64 constant(int immediate) { return static_cast<u64>(s64{immediate});
 
 // Loads and stores wrap around the local store, and ignore the low four address bits.
 
-void load(auto& m, int rt, const auto& address) { set(m, rt, m.load_local(address & u64{0x3FFF0})); }
-void store(auto& m, int rs, const auto& address) { m.store_local(address & u64{0x3FFF0}, r(m, rs)); }
+void load(auto& m, int rt, const auto& address) {
+  set(m, rt, m.load_local(address & u64{0x3FFF0}));
+}
+void store(auto& m, int rs, const auto& address) {
+  m.store_local(address & u64{0x3FFF0}, r(m, rs));
+}
 
 void lqd(auto& m, int rt, int d, int ra) { load(m, rt, scalar(m, ra) + constant(d)); }
 void lqx(auto& m, int rt, int ra, int rb) { load(m, rt, scalar(m, ra) + scalar(m, rb)); }
@@ -32,11 +36,11 @@ void insertion(auto& m, int rt, int size, const auto& address) {
   set(m, rt, p::select(here, source, byte_numbers() | all<u8>(16)));
 }
 
-#define SYNTH_INSERTION(stem, size)                                  \
-  void stem##d(auto& m, int rt, int d, int ra) {                     \
-    insertion(m, rt, size, p::add<u8>(low_byte(m, ra), all<u8>(d))); \
-  }                                                                  \
-  void stem##x(auto& m, int rt, int ra, int rb) {                    \
+#define SYNTH_INSERTION(stem, size)                                       \
+  void stem##d(auto& m, int rt, int d, int ra) {                          \
+    insertion(m, rt, size, p::add<u8>(low_byte(m, ra), all<u8>(d)));      \
+  }                                                                       \
+  void stem##x(auto& m, int rt, int ra, int rb) {                         \
     insertion(m, rt, size, p::add<u8>(low_byte(m, ra), low_byte(m, rb))); \
   }
 SYNTH_INSERTION(cb, 1)
@@ -57,26 +61,36 @@ void shufb(auto& m, int rt, int ra, int rb, int rc) {
 // Quadword shifts. Each count arrives in every byte.
 
 auto negated(const auto& count) { return p::sub<u8>(V128{}, count); }
-auto whole_bytes(const auto& bit_count) { return p::shr<u16>(bit_count, all<u16>(3)) & all<u8>(31); }
+auto whole_bytes(const auto& bit_count) {
+  return p::shr<u16>(bit_count, all<u16>(3)) & all<u8>(31);
+}
 
-auto by_bytes_left(const auto& x, const auto& count) { return shift_bytes_left(x, count & all<u8>(31)); }
-auto by_bytes_around(const auto& x, const auto& count) { return rotate_bytes(x, count & all<u8>(15)); }
-auto by_bytes_right(const auto& x, const auto& count) { return shift_bytes_right(x, negated(count) & all<u8>(31)); }
+auto by_bytes_left(const auto& x, const auto& count) {
+  return shift_bytes_left(x, count & all<u8>(31));
+}
+auto by_bytes_around(const auto& x, const auto& count) {
+  return rotate_bytes(x, count & all<u8>(15));
+}
+auto by_bytes_right(const auto& x, const auto& count) {
+  return shift_bytes_right(x, negated(count) & all<u8>(31));
+}
 auto by_bits_left(const auto& x, const auto& count) {
   return shift_bits_left(x, shift_bytes_left(x, all<u8>(4)), count & all<u32>(7));
 }
 auto by_bits_around(const auto& x, const auto& count) {
   return shift_bits_left(x, rotate_bytes(x, all<u8>(4)), count & all<u32>(7));
 }
-auto by_bits_right(const auto& x, const auto& count) { return shift_bits_right(x, negated(count) & all<u32>(7)); }
+auto by_bits_right(const auto& x, const auto& count) {
+  return shift_bits_right(x, negated(count) & all<u32>(7));
+}
 
-#define SYNTH_SHIFT(name, shift)                                                         \
+#define SYNTH_SHIFT(name, shift)                                                               \
   void name(auto& m, int rt, int ra, int rb) { set(m, rt, shift(r(m, ra), low_byte(m, rb))); } \
   void name##i(auto& m, int rt, int ra, int count) { set(m, rt, shift(r(m, ra), all<u8>(count))); }
-#define SYNTH_QUADWORD(stem, direction)             \
-  SYNTH_SHIFT(stem##bi, by_bits_##direction)        \
-  SYNTH_SHIFT(stem##by, by_bytes_##direction)       \
-  void stem##bybi(auto& m, int rt, int ra, int rb) { \
+#define SYNTH_QUADWORD(stem, direction)                                       \
+  SYNTH_SHIFT(stem##bi, by_bits_##direction)                                  \
+  SYNTH_SHIFT(stem##by, by_bytes_##direction)                                 \
+  void stem##bybi(auto& m, int rt, int ra, int rb) {                          \
     set(m, rt, by_bytes_##direction(r(m, ra), whole_bytes(low_byte(m, rb)))); \
   }
 SYNTH_QUADWORD(shlq, left)

@@ -21,7 +21,9 @@ void float_result(M& m, int vt, const typename M::Vec& x, const auto& first, con
                   const auto& third) {
   const auto nan_lanes = p::ne<f32>(x, x);
   const auto exact = m.repair(x, nan_lanes, [&] {
-    const auto pick = [](const auto& y, const auto& other) { return p::select(p::ne<f32>(y, y), y, other); };
+    const auto pick = [](const auto& y, const auto& other) {
+      return p::select(p::ne<f32>(y, y), y, other);
+    };
     const auto nan = pick(first, pick(second, pick(third, V128{}))) | all<u32>(0x7FC00000);
     return p::select(nan_lanes, nan, x);
   });
@@ -47,7 +49,8 @@ void vmaxfp(auto& m, int vt, int va, int vb) {
   });
 }
 void vminfp(auto& m, int vt, int va, int vb) {
-  binary_float(m, vt, va, vb, [](const auto& a, const auto& b) { return p::min<f32>(a, b) | p::min<f32>(b, a); });
+  binary_float(m, vt, va, vb,
+               [](const auto& a, const auto& b) { return p::min<f32>(a, b) | p::min<f32>(b, a); });
 }
 
 void vmaddfp(auto& m, int vt, int va, int vc, int vb) {
@@ -63,8 +66,14 @@ void vnmsubfp(auto& m, int vt, int va, int vc, int vb) {
   float_result(m, vt, p::fma<f32>(a, c, b ^ float_signs()) ^ float_signs(), a, b, c);
 }
 
-void vcmpeqfp(auto& m, int vt, int va, int vb) { comparison(m, vt, p::eq<f32>(vf(m, va), vf(m, vb))); }
-void vcmpgefp(auto& m, int vt, int va, int vb) { comparison(m, vt, p::ge<f32>(vf(m, va), vf(m, vb))); }
-void vcmpgtfp(auto& m, int vt, int va, int vb) { comparison(m, vt, p::gt<f32>(vf(m, va), vf(m, vb))); }
+void vcmpeqfp(auto& m, int vt, int va, int vb) {
+  comparison(m, vt, p::eq<f32>(vf(m, va), vf(m, vb)));
+}
+void vcmpgefp(auto& m, int vt, int va, int vb) {
+  comparison(m, vt, p::ge<f32>(vf(m, va), vf(m, vb)));
+}
+void vcmpgtfp(auto& m, int vt, int va, int vb) {
+  comparison(m, vt, p::gt<f32>(vf(m, va), vf(m, vb)));
+}
 
 }  // namespace synth::semantics::ppc

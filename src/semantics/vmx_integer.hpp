@@ -18,9 +18,13 @@ void comparison(auto& m, int vt, const auto& mask) {
 
 // A shift looks at only as many bits of its count as the lane needs.
 template <class T>
-auto shift_left(const auto& a, const auto& count) { return p::shl<T>(a, count & all<T>(8 * sizeof(T) - 1)); }
+auto shift_left(const auto& a, const auto& count) {
+  return p::shl<T>(a, count & all<T>(8 * sizeof(T) - 1));
+}
 template <class T>
-auto shift_right(const auto& a, const auto& count) { return p::shr<T>(a, count & all<T>(8 * sizeof(T) - 1)); }
+auto shift_right(const auto& a, const auto& count) {
+  return p::shr<T>(a, count & all<T>(8 * sizeof(T) - 1));
+}
 
 #define SYNTH_VX(name, write, operation) \
   void name(auto& m, int vt, int va, int vb) { write(m, vt, operation(v(m, va), v(m, vb))); }
@@ -57,7 +61,9 @@ void vand(auto& m, int vt, int va, int vb) { set_v(m, vt, v(m, va) & v(m, vb)); 
 void vor(auto& m, int vt, int va, int vb) { set_v(m, vt, v(m, va) | v(m, vb)); }
 void vxor(auto& m, int vt, int va, int vb) { set_v(m, vt, v(m, va) ^ v(m, vb)); }
 void vnor(auto& m, int vt, int va, int vb) { set_v(m, vt, ~(v(m, va) | v(m, vb))); }
-void vsel(auto& m, int vt, int va, int vb, int vc) { set_v(m, vt, p::select(v(m, vc), v(m, vb), v(m, va))); }
+void vsel(auto& m, int vt, int va, int vb, int vc) {
+  set_v(m, vt, p::select(v(m, vc), v(m, vb), v(m, va)));
+}
 
 void vmladduhm(auto& m, int vt, int va, int vb, int vc) {
   set_v(m, vt, p::add<u16>(p::mul<u16>(v(m, va), v(m, vb)), v(m, vc)));
@@ -69,12 +75,15 @@ void multiply_sum_halfwords(auto& m, int vt, int va, int vb, int vc) {
                                   multiply_low_halves<T>(v(m, va), v(m, vb)));
   set_v(m, vt, p::add<T>(products, v(m, vc)));
 }
-void vmsumuhm(auto& m, int vt, int va, int vb, int vc) { multiply_sum_halfwords<u32>(m, vt, va, vb, vc); }
+void vmsumuhm(auto& m, int vt, int va, int vb, int vc) {
+  multiply_sum_halfwords<u32>(m, vt, va, vb, vc);
+}
 
 // The status register. A change of NJ changes how code is translated.
 
 void mfvscr(auto& m, int vt) {
-  const auto saturated = p::ne(p::sign_bits(p::eq<u8>(m.get(slot::saturated), V128{})), u64{0xFFFF});
+  const auto saturated =
+      p::ne(p::sign_bits(p::eq<u8>(m.get(slot::saturated), V128{})), u64{0xFFFF});
   const auto status = saturated | u64{m.non_java() ? 0x10000U : 0};
   set_v(m, vt, p::splat<u32>(status) & V128::of(0, 0, 0, ~0U));
 }

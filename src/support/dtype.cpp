@@ -25,7 +25,8 @@ Scalar to_float(Scalar value, DType to) {
   // The volatile copies keep the conversion between the two changes of mode.
   const volatile std::uint64_t input = value.bits;
   value.bits = input;
-  const volatile std::uint64_t output = (to == DType::float32 ? Scalar::of(value.as<float>()) : Scalar::of(value.as<double>())).bits;
+  const volatile std::uint64_t output =
+      (to == DType::float32 ? Scalar::of(value.as<float>()) : Scalar::of(value.as<double>())).bits;
   return {to, false, output};
 }
 

@@ -27,7 +27,8 @@ class LoopExpander : public Rewriter {
   };
 
   const Pointer& pointer(ValueId array, ValueId index) {
-    return *std::ranges::find_if(pointers_, [&](const Pointer& p) { return p.index == index && p.array == array; });
+    return *std::ranges::find_if(
+        pointers_, [&](const Pointer& p) { return p.index == index && p.array == array; });
   }
 
   Node load(const Pointer& from, Type type) {
@@ -54,7 +55,8 @@ class LoopExpander : public Rewriter {
     for (const Tail& tail : tails_) {
       // Blocks are numbered as they open, so an enclosing one has a lower number.
       if (!info.type.is_vector() || info.block >= tail.source_body) continue;
-      const Node old(b, Rewriter::define({.op = Op::read, .type = info.type, .number = assign.variable}));
+      const Node old(
+          b, Rewriter::define({.op = Op::read, .type = info.type, .number = assign.variable}));
       replace(assign.value, tail.mask.select((*this)[assign.value], old));
     }
     Rewriter::assign(assign);
@@ -87,7 +89,10 @@ class LoopExpander : public Rewriter {
     const std::size_t outer_pointers = pointers_.size();
     for (const auto& [array, dtype] : loop.arrays) {
       const Node address = (*this)[array];
-      pointers_.push_back({loop.index, array, size_of(dtype), {b, address + begin.as(address.type().dtype) * size_of(dtype)}});
+      pointers_.push_back({loop.index,
+                           array,
+                           size_of(dtype),
+                           {b, address + begin.as(address.type().dtype) * size_of(dtype)}});
     }
     // The counter is the distance left, less what a step or a group needs beyond its first unit.
     const std::int64_t stride = std::abs(loop.step);
@@ -109,7 +114,8 @@ class LoopExpander : public Rewriter {
         tails_.pop_back();
       });
     }
-    pointers_.erase(pointers_.begin() + static_cast<std::ptrdiff_t>(outer_pointers), pointers_.end());
+    pointers_.erase(pointers_.begin() + static_cast<std::ptrdiff_t>(outer_pointers),
+                    pointers_.end());
   }
 
   std::vector<Pointer> pointers_;

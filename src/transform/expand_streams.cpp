@@ -22,8 +22,8 @@ class StreamExpander : public Rewriter {
  private:
   struct Channel {
     const Streamed& stream;
-    int size;    // of an element
-    int bytes;   // of a buffer
+    int size;      // of an element
+    int bytes;     // of a buffer
     Cell address;  // of this buffer's part of the array
     Cell local;
     int swap;  // xor into `local` for the other half; 0 with one buffer
@@ -44,7 +44,8 @@ class StreamExpander : public Rewriter {
   /// `size` is a multiple of 16, and at most `limit`.
   void transfer(int opcode, Node local, Node address, Node size, int limit, Node tag) {
     for (int done = 0; done < limit; done += spu::max_dma_size) {
-      const Node piece = limit <= spu::max_dma_size ? size : (size - done).min(word(spu::max_dma_size));
+      const Node piece =
+          limit <= spu::max_dma_size ? size : (size - done).min(word(spu::max_dma_size));
       const auto issue = [&] { command(opcode, local + done, address + done, piece, tag); };
       done == 0 ? issue() : when(b, piece > word(0), issue);
     }
@@ -52,7 +53,8 @@ class StreamExpander : public Rewriter {
 
   /// A get may run to the end of its last quadword.
   void get(const Channel& c, Node local, Node address, Node count, Node tag) {
-    transfer(spu::MFC_GET + spu::MFC_FENCE, local, address, (count * c.size + 15) & ~15, c.bytes, tag);
+    transfer(spu::MFC_GET + spu::MFC_FENCE, local, address, (count * c.size + 15) & ~15, c.bytes,
+             tag);
   }
 
   /// A put may not, so its last bytes go as naturally aligned pieces.
@@ -62,7 +64,8 @@ class StreamExpander : public Rewriter {
     for (int piece = 8; piece >= c.size; piece /= 2) {
       when(b, (size & piece) > word(0), [&] {
         const Node offset = size & (-2 * std::int64_t{piece});
-        command(spu::MFC_PUT, *c.local + offset, *c.address + offset.as(DType::int64), word(piece), tag);
+        command(spu::MFC_PUT, *c.local + offset, *c.address + offset.as(DType::int64), word(piece),
+                tag);
       });
     }
   }
@@ -75,7 +78,11 @@ class StreamExpander : public Rewriter {
 
   int allocate(int bytes) {
     top_ -= (bytes + 127) & ~127;
-    if (top_ <= 0) fail(fmt::format("a buffer of {} bytes does not fit the 256 KiB local store beside the others; choose a smaller buffer_size", bytes));
+    if (top_ <= 0)
+      fail(
+          fmt::format("a buffer of {} bytes does not fit the 256 KiB local store beside the "
+                      "others; choose a smaller buffer_size",
+                      bytes));
     b.tree.buffers_begin = std::min(b.tree.buffers_begin, top_);
     return top_;
   }
@@ -84,7 +91,9 @@ class StreamExpander : public Rewriter {
     const int size = size_of(stream.dtype);
     const int first = allocate(length * size);
     const int second = stream.double_buffered ? allocate(length * size) : first;
-    return {stream, size, length * size, {b, (*this)[stream.array_address] + begin.as(DType::int64) * size}, {b, word(first)}, first ^ second};
+    return {stream,           size,
+            length * size,    {b, (*this)[stream.array_address] + begin.as(DType::int64) * size},
+            {b, word(first)}, first ^ second};
   }
 
   void loop(const Loop& loop) override {
@@ -98,7 +107,8 @@ class StreamExpander : public Rewriter {
     const Node end = (*this)[loop.end];
     const Node length = word(loop.step);
     std::vector<Channel> channels;
-    for (const Streamed& stream : loop.streams) channels.push_back(make_channel(stream, begin, static_cast<int>(loop.step)));
+    for (const Streamed& stream : loop.streams)
+      channels.push_back(make_channel(stream, begin, static_cast<int>(loop.step)));
     const Cell position(b, begin);
     const Cell counter(b, end - begin);
     const Cell tag(b, word(first_tag));
@@ -120,7 +130,9 @@ class StreamExpander : public Rewriter {
           get(c, *c.local, *c.address, count, tag_of(c));
           continue;
         }
-        when(b, left > length, [&] { get(c, *c.local ^ c.swap, *c.address + c.bytes, (left - length).min(length), *tag ^ 1); });
+        when(b, left > length, [&] {
+          get(c, *c.local ^ c.swap, *c.address + c.bytes, (left - length).min(length), *tag ^ 1);
+        });
       }
       wait(*tag_bit | single_bit);
       replace(loop.index, *position);

@@ -9,20 +9,26 @@ using namespace kernel;
 
 class Marker {
  public:
-  explicit Marker(const Tree& tree) : values(tree.values.size()), variables(tree.variables.size()), assigned_(tree.variables.size()) {
+  explicit Marker(const Tree& tree)
+      : values(tree.values.size()),
+        variables(tree.variables.size()),
+        assigned_(tree.variables.size()) {
     std::vector<VariableId> kept;
     for (const auto& block : tree.blocks) {
       for (const Statement& statement : block) {
         std::visit(Overloaded{
-            [&](const Define& s) { if (tree[s.value].op == Op::read_channel) mark(s.value); },
-            [&](const Assign& s) { assigned_[s.variable].push_back(s.value); },
-            [&](const Store& s) { mark(s.address), mark(s.value); },
-            [&](const WriteChannel& s) { mark(s.value); },
-            [&](const Return& s) { mark(s.value); },
-            [&](const If& s) { mark(s.condition); },
-            [&](const Repeat& s) { kept.push_back(s.counter); },
-            [](const auto& /*other*/) {},
-        }, statement.what);
+                       [&](const Define& s) {
+                         if (tree[s.value].op == Op::read_channel) mark(s.value);
+                       },
+                       [&](const Assign& s) { assigned_[s.variable].push_back(s.value); },
+                       [&](const Store& s) { mark(s.address), mark(s.value); },
+                       [&](const WriteChannel& s) { mark(s.value); },
+                       [&](const Return& s) { mark(s.value); },
+                       [&](const If& s) { mark(s.condition); },
+                       [&](const Repeat& s) { kept.push_back(s.counter); },
+                       [](const auto& /*other*/) {},
+                   },
+                   statement.what);
       }
     }
     for (VariableId id = 0; id < static_cast<VariableId>(variables.size()); ++id) {
@@ -65,7 +71,8 @@ void remove_unused(Tree& tree) {
     std::erase_if(block, [&](const Statement& statement) {
       const auto* define = std::get_if<Define>(&statement.what);
       const auto* assign = std::get_if<Assign>(&statement.what);
-      return (define != nullptr && !live.values[define->value]) || (assign != nullptr && !live.variables[assign->variable]);
+      return (define != nullptr && !live.values[define->value]) ||
+             (assign != nullptr && !live.variables[assign->variable]);
     });
   }
 }

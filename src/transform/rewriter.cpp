@@ -15,8 +15,14 @@ constexpr std::size_t max_statements = 10'000'000;
 
 Rewriter::Rewriter(const Tree& source)
     : source(source),
-      b({.isa = source.isa, .owner = source.owner, .buffers_begin = source.buffers_begin, .signature = source.signature}, true),
-      values_(source.values.size(), none), variables_(source.variables.size(), none), labels_(source.labels) {
+      b({.isa = source.isa,
+         .owner = source.owner,
+         .buffers_begin = source.buffers_begin,
+         .signature = source.signature},
+        true),
+      values_(source.values.size(), none),
+      variables_(source.variables.size(), none),
+      labels_(source.labels) {
   b.tree.values.reserve(source.values.size() + 32);
 }
 
@@ -25,7 +31,9 @@ Tree Rewriter::run() {
   return std::move(b.tree);
 }
 
-void Rewriter::fail(const std::string& message) const { throw SynthesisError(b.where.prefix(message)); }
+void Rewriter::fail(const std::string& message) const {
+  throw SynthesisError(b.where.prefix(message));
+}
 
 Node Rewriter::operator[](ValueId id) {
   if (values_[id] == none) {
@@ -55,7 +63,9 @@ ValueId Rewriter::define(const Value& value) {
   return b.make(copy);
 }
 
-void Rewriter::assign(const Assign& assign) { b.add(Assign{variable(assign.variable), mapped(assign.value)}); }
+void Rewriter::assign(const Assign& assign) {
+  b.add(Assign{variable(assign.variable), mapped(assign.value)});
+}
 
 void Rewriter::store(const Store& store) {
   b.add(Store{mapped(store.address), mapped(store.index), mapped(store.value), store.offset});
@@ -84,7 +94,8 @@ void Rewriter::copy(const Raw& run) {
     for (std::size_t i = 0; i < instruction.row().arity; ++i) {
       if (!instruction.is_symbol(i)) continue;
       const bool is_label = instruction.row().fields[i]->kind == isa::Kind::label;
-      instruction.rename(i, is_label ? labels_[instruction.operand(i)] : variable(instruction.operand(i)));
+      instruction.rename(
+          i, is_label ? labels_[instruction.operand(i)] : variable(instruction.operand(i)));
     }
     b.where = source.raw[at].where;
     b.add_raw(instruction);
@@ -102,24 +113,33 @@ BlockId Rewriter::copy_nested(BlockId block) {
 void Rewriter::copy(BlockId block) {
   const Where outer = b.where;
   statements_ += source.blocks[block].size() + 1;
-  if (statements_ > max_statements) fail("the kernel has over 10 million statements once its loops are unrolled");
+  if (statements_ > max_statements)
+    fail("the kernel has over 10 million statements once its loops are unrolled");
   for (const Statement& statement : source.blocks[block]) {
-    if (const auto* bind = std::get_if<Bind>(&statement.what)) labels_[bind->label] = b.tree.labels++;
+    if (const auto* bind = std::get_if<Bind>(&statement.what))
+      labels_[bind->label] = b.tree.labels++;
   }
   for (const Statement& statement : source.blocks[block]) {
     b.where = statement.where;
     std::visit(Overloaded{
-        [&](const Define& s) { values_[s.value] = define(source[s.value]); },
-        [&](const Assign& s) { assign(s); },
-        [&](const Store& s) { store(s); },
-        [&](const Raw& s) { copy(s); },
-        [&](const Bind& s) { b.add(Bind{labels_[s.label]}); },
-        [&](const WriteChannel& s) { b.add(WriteChannel{s.channel, mapped(s.value)}); },
-        [&](const Return& s) { b.add(Return{mapped(s.value)}); },
-        [&](const If& s) { b.add(If{mapped(s.condition), copy_nested(s.body)}); },
-        [&](const Loop& s) { loop(s); },
-        [&](const Repeat& s) { b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body)}); },
-    }, statement.what);
+                   [&](const Define& s) { values_[s.value] = define(source[s.value]); },
+                   [&](const Assign& s) { assign(s); },
+                   [&](const Store& s) { store(s); },
+                   [&](const Raw& s) { copy(s); },
+                   [&](const Bind& s) { b.add(Bind{labels_[s.label]}); },
+                   [&](const WriteChannel& s) {
+                     b.add(WriteChannel{s.channel, mapped(s.value)});
+                   },
+                   [&](const Return& s) { b.add(Return{mapped(s.value)}); },
+                   [&](const If& s) {
+                     b.add(If{mapped(s.condition), copy_nested(s.body)});
+                   },
+                   [&](const Loop& s) { loop(s); },
+                   [&](const Repeat& s) {
+                     b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body)});
+                   },
+               },
+               statement.what);
   }
   b.where = outer;
 }

@@ -46,8 +46,10 @@ class Synthesizer : public Rewriter {
     const Node x = (*this)[value.args[0]];
     const DType dtype = value.type.dtype;
     if (value.op == Op::neg && is_integer(dtype)) return (x.like(0) - x).id();
-    if (value.op == Op::div && source.isa == Isa::spu && is_integer(dtype)) return divide_unsigned(x, (*this)[value.args[1]]).id();
-    if (value.op == Op::convert && source.isa == Isa::ppc && !value.type.is_vector() && is_float(dtype) && is_integer(x.type().dtype)) {
+    if (value.op == Op::div && source.isa == Isa::spu && is_integer(dtype))
+      return divide_unsigned(x, (*this)[value.args[1]]).id();
+    if (value.op == Op::convert && source.isa == Isa::ppc && !value.type.is_vector() &&
+        is_float(dtype) && is_integer(x.type().dtype)) {
       return integer_to_float(x, dtype).id();
     }
     return Rewriter::define(value);

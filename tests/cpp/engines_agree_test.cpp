@@ -65,16 +65,22 @@ std::string difference(const Observation& a, const Observation& b) {
     if (x != y) text += fmt::format("{}: interpreter {}, JIT {}\n", name, x, y);
   };
   const auto vectors = [&](const std::string& name, V128 x, V128 y) {
-    const auto show = [](V128 v) { return fmt::format("{:08x} {:08x} {:08x} {:08x}", +v.words[0], +v.words[1], +v.words[2], +v.words[3]); };
+    const auto show = [](V128 v) {
+      return fmt::format("{:08x} {:08x} {:08x} {:08x}", +v.words[0], +v.words[1], +v.words[2],
+                         +v.words[3]);
+    };
     if (x != y) compare(name, show(x), show(y));
   };
   compare("event", a.event, b.event);
   compare("pc", fmt::format("{:x}", a.state.pc), fmt::format("{:x}", b.state.pc));
   vectors("fpscr", a.state.fpscr, b.state.fpscr);
   for (int i = 0; i < machine::int_slots; ++i) {
-    if (a.state.ints[i] != b.state.ints[i]) compare("integer slot " + std::to_string(i), fmt::format("{:x}", a.state.ints[i]), fmt::format("{:x}", b.state.ints[i]));
+    if (a.state.ints[i] != b.state.ints[i])
+      compare("integer slot " + std::to_string(i), fmt::format("{:x}", a.state.ints[i]),
+              fmt::format("{:x}", b.state.ints[i]));
   }
-  for (int i = 0; i < machine::vec_slots; ++i) vectors("vector slot " + std::to_string(i), a.state.vecs[i], b.state.vecs[i]);
+  for (int i = 0; i < machine::vec_slots; ++i)
+    vectors("vector slot " + std::to_string(i), a.state.vecs[i], b.state.vecs[i]);
   return text.empty() ? text : fmt::format("at pc {:x}\n{}", a.state.pc, text);
 }
 
@@ -88,12 +94,16 @@ std::string compare_engines(Isa isa, const RandomProgram& program, u64& instruct
   if (!expected.finished) return {};
   instructions += expected.instructions;
   const Trace actual = run(translated, 4 * program.words.size(), 10000);
-  for (std::size_t i = 0; i < std::min(expected.observations.size(), actual.observations.size()); ++i) {
-    if (auto text = difference(expected.observations[i], actual.observations[i]); !text.empty()) return text;
+  for (std::size_t i = 0; i < std::min(expected.observations.size(), actual.observations.size());
+       ++i) {
+    if (auto text = difference(expected.observations[i], actual.observations[i]); !text.empty())
+      return text;
   }
-  if (expected.observations.size() != actual.observations.size()) return "the engines end at different points";
+  if (expected.observations.size() != actual.observations.size())
+    return "the engines end at different points";
   const machine::Storage& own = reference.core().code();
-  const bool same = reference.arrays == translated.arrays && std::memcmp(own.data(), translated.core().code().data(), own.size()) == 0;
+  const bool same = reference.arrays == translated.arrays &&
+                    std::memcmp(own.data(), translated.core().code().data(), own.size()) == 0;
   return same ? "" : "the memories differ";
 }
 
@@ -104,7 +114,8 @@ u64 setting(const char* name, u64 usual) {
 
 }  // namespace
 
-TEST_CASE("random programs leave the same registers, flags and memory in both engines", "[random]") {
+TEST_CASE("random programs leave the same registers, flags and memory in both engines",
+          "[random]") {
   if (!jit::available()) return;
   const Isa isa = GENERATE(Isa::ppc, Isa::spu);
   const u64 first = setting("SYNTH_FIRST_SEED", 0);
@@ -113,7 +124,8 @@ TEST_CASE("random programs leave the same registers, flags and memory in both en
   for (u64 seed = first; seed < first + count; ++seed) {
     const RandomProgram program(isa, seed);
     const std::string problem = compare_engines(isa, program, instructions);
-    if (!problem.empty()) FAIL("seed " << seed << '\n' << problem << isa::disassemble(isa, program.words));
+    if (!problem.empty())
+      FAIL("seed " << seed << '\n' << problem << isa::disassemble(isa, program.words));
   }
   fmt::print("compared {} {} instructions\n", instructions, isa == Isa::ppc ? "PPE" : "SPU");
   CHECK(instructions > 100 * count);

@@ -8,7 +8,8 @@ TEST_CASE("no word matches two rows") {
   std::string clashes;
   for (const isa::Row& a : rows) {
     for (const isa::Row& b : rows.first(a.index())) {
-      const bool clash = ((a.encoding.bits ^ b.encoding.bits) & a.encoding.mask & b.encoding.mask) == 0;
+      const bool clash =
+          ((a.encoding.bits ^ b.encoding.bits) & a.encoding.mask & b.encoding.mask) == 0;
       if (clash && !a.alias && !b.alias) clashes += a.mnemonic() + "/" + b.mnemonic() + " ";
     }
   }
@@ -32,7 +33,8 @@ TEST_CASE("a register of the wrong kind does not compile") {
 }
 
 TEST_CASE("an operand that does not fit is refused") {
-  CHECK_ERROR(SynthesisError, ppc::addi(3, 3, 40000), "addi: operand 3 (SI) is 40000, outside -32768..32767");
+  CHECK_ERROR(SynthesisError, ppc::addi(3, 3, 40000),
+              "addi: operand 3 (SI) is 40000, outside -32768..32767");
   CHECK_ERROR(SynthesisError, ppc::addi(3, 3, ~std::uint64_t{0}), "outside -32768..32767");
   CHECK_ERROR(SynthesisError, spu::ai(3, 3, 1000), "outside -512..511");
   CHECK_ERROR(SynthesisError, ppc::ld(3, 6, 1), "not a multiple of 4");

@@ -46,7 +46,8 @@ TEST_CASE("parallel streams reach every element and no other") {
   const Processor proc({.engine = EACH_ENGINE(), .threads = 3});
   const int n_spus = GENERATE(1, 3, 8);
   spu::InstructionStream c;
-  for (const auto& buffer : parallel(stream_buffer(c, c.array<std::int32_t>("data"), {.buffer_size = 1024}))) {
+  for (const auto& buffer :
+       parallel(stream_buffer(c, c.array<std::int32_t>("data"), {.buffer_size = 1024}))) {
     for (auto x : unroll(vec_iter(c, buffer), 4)) x = x * x;
   }
   const Kernel square = proc.compile(c, {.n_spus = n_spus});

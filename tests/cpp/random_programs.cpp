@@ -27,7 +27,11 @@ u32 awkward_word(Random& random) {
   switch (random() % 6) {
     case 0: return bits;
     case 1: return bits % 70;
-    case 2: return (bits & 0x80000000) | pick<u32>(random, {0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFF, 0x800000, 0x1F800000, 0x3F800000, 0x4F000000, 0x7F7FFFFF, 0x7F800000, 0x7FA00000, 0x7FC00001, 0x7FFFFFFF});
+    case 2:
+      return (bits & 0x80000000) |
+             pick<u32>(random,
+                       {0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFF, 0x800000, 0x1F800000, 0x3F800000,
+                        0x4F000000, 0x7F7FFFFF, 0x7F800000, 0x7FA00000, 0x7FC00001, 0x7FFFFFFF});
     case 3: return std::bit_cast<u32>(static_cast<f32>(bits % 64) / 4);
     default: return (bits & 0x83FFFFFF) | 0x3E000000;
   }
@@ -38,7 +42,13 @@ u64 awkward_doubleword(Random& random) {
   switch (random() % 7) {
     case 0: return bits;
     case 1: return static_cast<u64>(s64{static_cast<s32>(awkward_word(random))});
-    case 2: return (bits >> 63 << 63) | pick<u64>(random, {0, 1, 0xFFFFFFFF, 0x000FFFFFFFFFFFFF, 0x0010000000000000, 0x3690000000000000, 0x380FFFFFF0000000, 0x41DFFFFFFFE00000, 0x43E0000000000000, 0x47EFFFFFF0000000, 0x7FEFFFFFFFFFFFFF, 0x7FF0000000000000, 0x7FF4000000000000, 0x7FF8000000000001, 0x7FFFFFFFFFFFFFFF});
+    case 2:
+      return (bits >> 63 << 63) |
+             pick<u64>(random, {0, 1, 0xFFFFFFFF, 0x000FFFFFFFFFFFFF, 0x0010000000000000,
+                                0x3690000000000000, 0x380FFFFFF0000000, 0x41DFFFFFFFE00000,
+                                0x43E0000000000000, 0x47EFFFFFF0000000, 0x7FEFFFFFFFFFFFFF,
+                                0x7FF0000000000000, 0x7FF4000000000000, 0x7FF8000000000001,
+                                0x7FFFFFFFFFFFFFFF});
     case 3: return (bits & 0x807FFFFFFFFFFFFF) | 0x3F80000000000000;
     default: return prim::widen_single(awkward_word(random));
   }
@@ -65,7 +75,8 @@ void fill(Random& random, std::byte* bytes, u64 size) {
 
 }  // namespace
 
-RandomProgram::RandomProgram(Isa isa, u64 seed) : isa_(isa), seed_(seed), random_(seed), registers_(pick(random_, {4, 8, counters})) {
+RandomProgram::RandomProgram(Isa isa, u64 seed)
+    : isa_(isa), seed_(seed), random_(seed), registers_(pick(random_, {4, 8, counters})) {
   // A few rows at a time meet each other far more often than all of them would.
   const auto table = isa::rows(isa);
   const auto count = pick<std::size_t>(random_, {4, 12, 60});
@@ -86,7 +97,8 @@ s32 RandomProgram::operand(const isa::Row& row, std::size_t index) {
   const bool accesses = (row.effects & (effect::loads | effect::stores)) != 0 && below(20) != 0;
   if (accesses && index > 0 && field.name.starts_with("RA")) return pointers + below(4);
   if (accesses && field.name == "RB") return index_register;
-  if (accesses && field.role == Role::offset) return below(8) == 0 ? layout.step * below(20) : 16 * (below(6) - 2);
+  if (accesses && field.role == Role::offset)
+    return below(8) == 0 ? layout.step * below(20) : 16 * (below(6) - 2);
   if (accesses && field.kind == isa::Kind::label) return 0x4000 + 4 * below(64);
   if (field.role == Role::relative) return 4 + 4 * below(6);
   if (field.name == "SPR") return pick(random_, {1, 1, 8, 9, 256, 5});
@@ -100,7 +112,8 @@ void RandomProgram::add_any(bool may_branch) {
   const bool direct = row.arity > 0 && row.operands().back()->role == Role::relative;
   if ((row.effects & effect::branches) != 0 && (!may_branch || (!direct && below(8) != 0))) return;
   u32 word = row.encoding.bits;
-  for (std::size_t i = 0; i < row.arity; ++i) word = row.fields[i]->layout.insert(word, operand(row, i));
+  for (std::size_t i = 0; i < row.arity; ++i)
+    word = row.fields[i]->layout.insert(word, operand(row, i));
   words.push_back(word);
 }
 
@@ -118,7 +131,8 @@ void RandomProgram::add_loop(int depth) {
   }
   for (int pointer = pointers; pointer < pointers + 4; ++pointer) {
     const int step = pick(random_, {0, 0, 0, 16, 16, 32, -16, 8, 4, 2, 1});
-    if (step != 0) add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step) : spu::ai(pointer, pointer, step));
+    if (step != 0)
+      add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step) : spu::ai(pointer, pointer, step));
   }
   const auto back = [&] { return 4 * (top - std::ssize(words)); };
   if (uses_ctr) return add(ppc::bdnz(back()));
@@ -144,7 +158,9 @@ void RandomProgram::prepare(Sandbox& sandbox) const {
   machine::State& state = sandbox.state();
   if (isa_ == Isa::spu) {
     for (int n = 0; n < counters; ++n) state[slot::spu(n)] = awkward_vector(random);
-    for (int n = 0; n < 4; ++n) state[slot::spu(pointers + n)] = V128::all(pick<u32>(random, {0x4000, 0x4400, 0x4808, 0x4C00, 0x3FF00}));
+    for (int n = 0; n < 4; ++n)
+      state[slot::spu(pointers + n)] =
+          V128::all(pick<u32>(random, {0x4000, 0x4400, 0x4808, 0x4C00, 0x3FF00}));
     state[slot::spu(index_register)] = V128::all<u32>(32);
     fill(random, sandbox.core().code().data() + 0x4000, 0x2000);
     return;
@@ -159,7 +175,9 @@ void RandomProgram::prepare(Sandbox& sandbox) const {
   for (const auto flag : {slot::ca, slot::so, slot::non_java}) state[flag] = random() % 2;
   state[slot::gpr(index_register)] = pick<u64>(random, {0, 16, 8, 5});
   for (int n = 0; n < 4; ++n) {
-    const u64 base = random() % 5 == 0 ? Sandbox::ppe_text + 0x4000 : Sandbox::array_address(pick<u64>(random, {0, 1, 2, 2, 3, 3}));
+    const u64 base = random() % 5 == 0
+                         ? Sandbox::ppe_text + 0x4000
+                         : Sandbox::array_address(pick<u64>(random, {0, 1, 2, 2, 3, 3}));
     state[slot::gpr(pointers + n)] = base + pick<u64>(random, {64, 64, 512, 2048, 3904});
   }
   state.fpscr.words[0] = random() % 8 == 0 ? random() % 4 : 0;

@@ -21,7 +21,8 @@ TEST_CASE("a fault names the array, and the processor works afterwards") {
   ppc::InstructionStream c;
   c.add(ppc::lwzx(3, 3, 4));
   const std::array<std::int32_t, 3> values{7, 8, 9};
-  CHECK_ERROR(Fault, proc.execute(c, std::span(values), 12), "load of 4 bytes at offset 12 is outside array 'argument 1' of 12 bytes");
+  CHECK_ERROR(Fault, proc.execute(c, std::span(values), 12),
+              "load of 4 bytes at offset 12 is outside array 'argument 1' of 12 bytes");
   CHECK(proc.execute<int>(c, std::span(values), 8) == 9);
 }
 
@@ -51,7 +52,8 @@ TEST_CASE("eight SPUs answer mail from eight host threads") {
   const Processor proc({.engine = EACH_ENGINE(), .threads = 2});
   constexpr unsigned rounds = 200;
   spu::InstructionStream c;
-  for ([[maybe_unused]] const auto& round : syn_iter(c, rounds)) spu_write_out_mbox(c, spu_read_in_mbox(c) + c.rank());
+  for ([[maybe_unused]] const auto& round : syn_iter(c, rounds))
+    spu_write_out_mbox(c, spu_read_in_mbox(c) + c.rank());
   std::vector<Thread> spus = proc.compile(c, {.n_spus = 8}).start();
   std::array<unsigned, 8> right{};
   {
@@ -100,8 +102,9 @@ TEST_CASE("code that changes itself runs as changed, for that run alone") {
   const std::uint32_t patch = ppc::addi(3, 3, 100).word();
   ppc::InstructionStream c;
   for (const Instruction& instruction :
-       {ppc::li(3, 0), ppc::li(5, 3), ppc::mtctr(5), ppc::lis(4, patch >> 16), ppc::ori(4, 4, patch & 0xFFFF), ppc::bl(4), ppc::mflr(5),
-        ppc::addi(3, 3, 1), ppc::stw(4, 4, 5), ppc::bdnz(-8)}) {
+       {ppc::li(3, 0), ppc::li(5, 3), ppc::mtctr(5), ppc::lis(4, patch >> 16),
+        ppc::ori(4, 4, patch & 0xFFFF), ppc::bl(4), ppc::mflr(5), ppc::addi(3, 3, 1),
+        ppc::stw(4, 4, 5), ppc::bdnz(-8)}) {
     c.add(instruction);
   }
   CHECK(proc.execute<int>(c) == 201);

@@ -40,7 +40,9 @@ class Sandbox {
   }
 
   /// The guest address of the array whose elements have 2^log_size bytes.
-  static constexpr u64 array_address(u64 log_size) { return (log_size + 1) << machine::Memory::region_shift; }
+  static constexpr u64 array_address(u64 log_size) {
+    return (log_size + 1) << machine::Memory::region_shift;
+  }
 
   [[nodiscard]] machine::Core& core() const { return executor_->core(); }
   [[nodiscard]] machine::State& state() const { return core().state; }

@@ -34,11 +34,11 @@ std::string message_of(auto action) {
   return "nothing was thrown";
 }
 
-#define CHECK_ERROR(E, expression, text)                                                       \
-  do {                                                                                         \
+#define CHECK_ERROR(E, expression, text)                                                          \
+  do {                                                                                            \
     const auto message = ::synth::testing::message_of<E>([&] { static_cast<void>(expression); }); \
-    CAPTURE(message);                                                                          \
-    CHECK(message.find(text) != std::string::npos);                                            \
+    CAPTURE(message);                                                                             \
+    CHECK(message.find(text) != std::string::npos);                                               \
   } while (false)
 
 }  // namespace synth::testing

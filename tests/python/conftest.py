@@ -3,7 +3,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from synth import Processor, ppc, spu
 
 ROOT = Path(__file__).parents[2]

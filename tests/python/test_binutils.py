@@ -7,7 +7,6 @@ import subprocess
 
 import numpy as np
 import pytest
-
 import synth
 from synth import ppc, spu, vmx
 
@@ -24,10 +23,12 @@ def objdump(gnu, isa, words, folder):
 
 
 def gnu_as(gnu, isa, source, folder):
-    flags = [] if isa is spu else ["-a64", "-mcell", "-maltivec"]
+    flags = ["-W"] if isa is spu else ["-a64", "-mcell", "-maltivec"]
     (folder / "code.s").write_text(source)
     subprocess.run([gnu(isa, "as"), *flags, "code.s", "-o", "code.o"], check=True, cwd=folder)
-    copy = [gnu(isa, "objcopy"), "-Obinary", "-j.text", "code.o", "code.bin"]
+    link = [gnu(isa, "ld"), "-Ttext=0", "-e0", "--noinhibit-exec", "code.o", "-o", "code.elf"]
+    subprocess.run(link, check=True, cwd=folder)
+    copy = [gnu(isa, "objcopy"), "-Obinary", "-j.text", "code.elf", "code.bin"]
     subprocess.run(copy, check=True, cwd=folder)
     return np.fromfile(folder / "code.bin", ">u4").tolist()
 

@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-
 from synth import (
     Fault,
     SynthesisError,
@@ -63,7 +62,7 @@ def test_a_raw_branch_out_of_reach_or_out_of_a_loop():
     for _ in range(9000):
         c.add(ppc.nop())
     c.bind(far)
-    with pytest.raises(SynthesisError, match="beq: operand 2 .* outside"):
+    with pytest.raises(SynthesisError, match=r"beq: operand 2 .* outside"):
         c.words()
     for _ in syn_iter(c, 2):
         c.add(ppc.b(far))

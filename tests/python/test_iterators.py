@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from synth import (
     parallel,
     spu,

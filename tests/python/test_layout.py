@@ -16,7 +16,9 @@ def test_includes_point_one_way(root):
 def test_engines_know_nothing_of_kernels(root):
     for stage in ["machine", "semantics", "interp", "jit"]:
         for path in (root / "src" / stage).rglob("*.?pp"):
-            assert not re.search(r'#include "(synth/)?(kernel|transform|codegen)/', path.read_text())
+            assert not re.search(
+                r'#include "(synth/)?(kernel|transform|codegen)/', path.read_text()
+            )
 
 
 def test_public_headers_hide_the_dependencies(root):

@@ -108,7 +108,8 @@ inline Loop<Element> vec_iter(Stream& c, const Array& array, Where where = Where
   return {c, Iterator::Elements{array, true}, where};
 }
 /// Moves an array through an SPU's local store, one buffer at a time.
-inline Loop<Array> stream_buffer(Stream& c, const Array& array, StreamOptions options = {}, Where where = Where::here()) {
+inline Loop<Array> stream_buffer(Stream& c, const Array& array, StreamOptions options = {},
+                                 Where where = Where::here()) {
   return {c, Iterator::Buffers{array, options}, where};
 }
 
@@ -119,7 +120,8 @@ inline Loop<Element> var_iter(Stream& c, const ArrayView& bound, Where where = W
 inline Loop<Element> vec_iter(Stream& c, const ArrayView& bound, Where where = Where::here()) {
   return vec_iter(c, c.array(bound, where), where);
 }
-inline Loop<Array> stream_buffer(Stream& c, const ArrayView& bound, StreamOptions options = {}, Where where = Where::here()) {
+inline Loop<Array> stream_buffer(Stream& c, const ArrayView& bound, StreamOptions options = {},
+                                 Where where = Where::here()) {
   return stream_buffer(c, c.array(bound, where), options, where);
 }
 

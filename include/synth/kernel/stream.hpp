@@ -37,9 +37,13 @@ class Stream {
   Expr param(std::string name, DType dtype, Where where = Where::here());
   Array array(std::string name, DType dtype, Where where = Where::here());
   template <Number T>
-  Expr param(std::string name, Where where = Where::here()) { return param(std::move(name), dtype_of<T>(), where); }
+  Expr param(std::string name, Where where = Where::here()) {
+    return param(std::move(name), dtype_of<T>(), where);
+  }
   template <Number T>
-  Array array(std::string name, Where where = Where::here()) { return array(std::move(name), dtype_of<T>(), where); }
+  Array array(std::string name, Where where = Where::here()) {
+    return array(std::move(name), dtype_of<T>(), where);
+  }
   /// An array that every run uses in place. It takes no place among the arguments.
   Array array(ArrayView bound, Where where = Where::here());
 

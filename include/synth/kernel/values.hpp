@@ -113,7 +113,8 @@ class Variable : public Place {
 /// An element of an array, or a vector of them, in a loop. Assignment stores.
 class Element : public Place {
  public:
-  Element(kernel::Handle array, int index, int lanes) : array_(std::move(array)), index_(index), lanes_(lanes) {}
+  Element(kernel::Handle array, int index, int lanes)
+      : array_(std::move(array)), index_(index), lanes_(lanes) {}
   Element(const Element&) = delete;  // write var(c, x) for a copy
   Element(Element&&) noexcept = default;
   ~Element() override = default;

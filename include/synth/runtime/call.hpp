@@ -41,7 +41,8 @@ struct Result {
       using Lane = typename T::value_type;
       T values{};
       const auto count = static_cast<int>(std::tuple_size_v<T>);
-      for (int i = 0; i < count; ++i) values[i] = checked(i, count, dtype_of<Lane>()).template as<Lane>();
+      for (int i = 0; i < count; ++i)
+        values[i] = checked(i, count, dtype_of<Lane>()).template as<Lane>();
       return values;
     }
   }

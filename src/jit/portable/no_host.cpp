@@ -8,8 +8,12 @@ namespace synth::jit::host {
 bool available() { return false; }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a real back end changes the function
-Executable compile(Function /*function*/, const Links& /*links*/) { throw std::logic_error("this host has no JIT"); }
+Executable compile(Function /*function*/, const Links& /*links*/) {
+  throw std::logic_error("this host has no JIT");
+}
 
-Return run(const void* /*code*/, machine::State& /*state*/, Isa /*isa*/) { throw std::logic_error("this host has no JIT"); }
+Return run(const void* /*code*/, machine::State& /*state*/, Isa /*isa*/) {
+  throw std::logic_error("this host has no JIT");
+}
 
 }  // namespace synth::jit::host

@@ -14,19 +14,27 @@ using asmjit::Operand;
 namespace Inst = ax::Inst;
 using machine::State;
 
-ax::Mem state_field(std::size_t offset, unsigned size) { return ax::ptr(state_register, static_cast<s32>(offset), size); }
+ax::Mem state_field(std::size_t offset, unsigned size) {
+  return ax::ptr(state_register, static_cast<s32>(offset), size);
+}
 
 ax::Mem slot_memory(Slot slot) {
   const auto index = static_cast<std::size_t>(slot);
-  if (holds_vector(slot)) return state_field(offsetof(State, vecs) + 16 * (index - machine::int_slots), 16);
+  if (holds_vector(slot))
+    return state_field(offsetof(State, vecs) + 16 * (index - machine::int_slots), 16);
   return state_field(offsetof(State, ints) + 8 * index, 8);
 }
 
 class Emitter {
  public:
   Emitter(ax::Assembler& a, const Function& f, const host::Links& links, const void* call_helper)
-      : a_(a), f_(f), o_(a, f), links_(links), call_helper_(call_helper),
-        saved_flags_(ax::dword_ptr(ax::rsp, o_.spill_size())), frame_size_(o_.spill_size() + 16) {
+      : a_(a),
+        f_(f),
+        o_(a, f),
+        links_(links),
+        call_helper_(call_helper),
+        saved_flags_(ax::dword_ptr(ax::rsp, o_.spill_size())),
+        frame_size_(o_.spill_size() + 16) {
     for (std::size_t i = 0; i < f.blocks.size(); ++i) labels_.push_back(a.newLabel());
   }
 
@@ -84,7 +92,8 @@ class Emitter {
     std::vector<Move> result;
     for (std::size_t i = 0; i < edge.args.size(); ++i) {
       const Ref parameter = f_.blocks[edge.block].parameters[i];
-      const Move move{o_.source(parameter), o_.source_or_immediate(edge.args[i]), f_[parameter].vector};
+      const Move move{o_.source(parameter), o_.source_or_immediate(edge.args[i]),
+                      f_[parameter].vector};
       if (move.to != move.from) result.push_back(move);
     }
     return result;
@@ -94,13 +103,16 @@ class Emitter {
   void emit_moves(std::vector<Move> pending) {
     const auto same_place = [](const Operand& x, const Operand& y) {
       if (!x.isMem() || !y.isMem()) return x == y;
-      return !y.as<ax::Mem>().hasBaseLabel() && x.as<ax::Mem>().offset() == y.as<ax::Mem>().offset();
+      return !y.as<ax::Mem>().hasBaseLabel() &&
+             x.as<ax::Mem>().offset() == y.as<ax::Mem>().offset();
     };
     while (!pending.empty()) {
       const auto reader = [&](const Move& move) {
-        return std::ranges::find_if(pending, [&](const Move& other) { return same_place(move.to, other.from); });
+        return std::ranges::find_if(
+            pending, [&](const Move& other) { return same_place(move.to, other.from); });
       };
-      auto ready = std::ranges::find_if(pending, [&](const Move& move) { return reader(move) == pending.end(); });
+      auto ready = std::ranges::find_if(
+          pending, [&](const Move& move) { return reader(move) == pending.end(); });
       if (ready == pending.end()) {
         // Only cycles are left. Lifting one value out opens its cycle.
         Move& move = pending.front();
@@ -166,7 +178,8 @@ class Emitter {
         case Form::call: emit_call(ref); break;
         case Form::repair: emit_repair(ref); break;
         case Form::exit_if:
-          a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}), label_for(f_.exits[instr.number]));
+          a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}),
+               label_for(f_.exits[instr.number]));
           break;
         case Form::constant:
         case Form::parameter: break;
@@ -178,7 +191,8 @@ class Emitter {
   ax::Mem address(const Instr& instr) {
     const unsigned size = instr.vector ? 16 : prim::size_of(instr.lane);
     const ax::Gp base = o_.in_register(instr.args[0], scratch);
-    const Operand index = instr.args[1] == none ? asmjit::Imm(0) : o_.source_or_immediate(instr.args[1]);
+    const Operand index =
+        instr.args[1] == none ? asmjit::Imm(0) : o_.source_or_immediate(instr.args[1]);
     if (index.isReg()) return ax::ptr(base, index.as<ax::Gp>(), 0, instr.number, size);
     if (index == asmjit::Imm(0)) return ax::ptr(base, instr.number, size);
     o_.move(scratch, base, false);
@@ -238,7 +252,8 @@ class Emitter {
 
 }  // namespace
 
-void emit_function(ax::Assembler& a, const Function& function, const host::Links& links, const void* call_helper) {
+void emit_function(ax::Assembler& a, const Function& function, const host::Links& links,
+                   const void* call_helper) {
   Emitter(a, function, links, call_helper).run();
 }
 

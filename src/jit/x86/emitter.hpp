@@ -10,6 +10,7 @@ namespace synth::jit::x86 {
 /// The code is called with the State in r15, may use every other register, and returns 1 in eax if
 /// the next instruction needs the interpreter. `call_helper` calls rax with the variant in edx and
 /// the operands in xmm13 to xmm15, keeps all allocated registers, and returns in xmm15.
-void emit_function(asmjit::x86::Assembler& a, const Function& function, const host::Links& links, const void* call_helper);
+void emit_function(asmjit::x86::Assembler& a, const Function& function, const host::Links& links,
+                   const void* call_helper);
 
 }  // namespace synth::jit::x86

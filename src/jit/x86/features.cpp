@@ -12,19 +12,37 @@ using ByLane = std::array<asmjit::InstId, static_cast<std::size_t>(Lane::count)>
 
 ByLane avx2_instructions(Op op) {
   switch (op) {
-    case Op::add: return {SYNTH_ANY_SIGN(Inst::kIdVpaddb, Inst::kIdVpaddw, Inst::kIdVpaddd, Inst::kIdVpaddq), Inst::kIdVaddps, Inst::kIdVaddpd};
-    case Op::sub: return {SYNTH_ANY_SIGN(Inst::kIdVpsubb, Inst::kIdVpsubw, Inst::kIdVpsubd, Inst::kIdVpsubq), Inst::kIdVsubps, Inst::kIdVsubpd};
-    case Op::mul: return {SYNTH_ANY_SIGN(0, Inst::kIdVpmullw, Inst::kIdVpmulld, 0), Inst::kIdVmulps, Inst::kIdVmulpd};
+    case Op::add:
+      return {SYNTH_ANY_SIGN(Inst::kIdVpaddb, Inst::kIdVpaddw, Inst::kIdVpaddd, Inst::kIdVpaddq),
+              Inst::kIdVaddps, Inst::kIdVaddpd};
+    case Op::sub:
+      return {SYNTH_ANY_SIGN(Inst::kIdVpsubb, Inst::kIdVpsubw, Inst::kIdVpsubd, Inst::kIdVpsubq),
+              Inst::kIdVsubps, Inst::kIdVsubpd};
+    case Op::mul:
+      return {SYNTH_ANY_SIGN(0, Inst::kIdVpmullw, Inst::kIdVpmulld, 0), Inst::kIdVmulps,
+              Inst::kIdVmulpd};
     case Op::div: return {SYNTH_ANY_SIGN(0, 0, 0, 0), Inst::kIdVdivps, Inst::kIdVdivpd};
-    case Op::min: return {Inst::kIdVpminub, Inst::kIdVpminuw, Inst::kIdVpminud, 0, Inst::kIdVpminsb, Inst::kIdVpminsw, Inst::kIdVpminsd, 0, Inst::kIdVminps, Inst::kIdVminpd};
-    case Op::max: return {Inst::kIdVpmaxub, Inst::kIdVpmaxuw, Inst::kIdVpmaxud, 0, Inst::kIdVpmaxsb, Inst::kIdVpmaxsw, Inst::kIdVpmaxsd, 0, Inst::kIdVmaxps, Inst::kIdVmaxpd};
-    case Op::add_saturated: return {Inst::kIdVpaddusb, Inst::kIdVpaddusw, 0, 0, Inst::kIdVpaddsb, Inst::kIdVpaddsw};
-    case Op::sub_saturated: return {Inst::kIdVpsubusb, Inst::kIdVpsubusw, 0, 0, Inst::kIdVpsubsb, Inst::kIdVpsubsw};
+    case Op::min:
+      return {Inst::kIdVpminub, Inst::kIdVpminuw, Inst::kIdVpminud, 0,
+              Inst::kIdVpminsb, Inst::kIdVpminsw, Inst::kIdVpminsd, 0,
+              Inst::kIdVminps,  Inst::kIdVminpd};
+    case Op::max:
+      return {Inst::kIdVpmaxub, Inst::kIdVpmaxuw, Inst::kIdVpmaxud, 0,
+              Inst::kIdVpmaxsb, Inst::kIdVpmaxsw, Inst::kIdVpmaxsd, 0,
+              Inst::kIdVmaxps,  Inst::kIdVmaxpd};
+    case Op::add_saturated:
+      return {Inst::kIdVpaddusb, Inst::kIdVpaddusw, 0, 0, Inst::kIdVpaddsb, Inst::kIdVpaddsw};
+    case Op::sub_saturated:
+      return {Inst::kIdVpsubusb, Inst::kIdVpsubusw, 0, 0, Inst::kIdVpsubsb, Inst::kIdVpsubsw};
     case Op::average: return {Inst::kIdVpavgb, Inst::kIdVpavgw};
     case Op::shl: return {SYNTH_ANY_SIGN(0, 0, Inst::kIdVpsllvd, Inst::kIdVpsllvq)};
     case Op::shr: return {0, 0, Inst::kIdVpsrlvd, Inst::kIdVpsrlvq, 0, 0, Inst::kIdVpsravd};
-    case Op::eq: return {SYNTH_ANY_SIGN(Inst::kIdVpcmpeqb, Inst::kIdVpcmpeqw, Inst::kIdVpcmpeqd, Inst::kIdVpcmpeqq)};
-    case Op::gt: return {0, 0, 0, 0, Inst::kIdVpcmpgtb, Inst::kIdVpcmpgtw, Inst::kIdVpcmpgtd, Inst::kIdVpcmpgtq};
+    case Op::eq:
+      return {SYNTH_ANY_SIGN(Inst::kIdVpcmpeqb, Inst::kIdVpcmpeqw, Inst::kIdVpcmpeqd,
+                             Inst::kIdVpcmpeqq)};
+    case Op::gt:
+      return {
+          0, 0, 0, 0, Inst::kIdVpcmpgtb, Inst::kIdVpcmpgtw, Inst::kIdVpcmpgtd, Inst::kIdVpcmpgtq};
     case Op::shuffle: return {Inst::kIdVpshufb};
     default: return {};
   }
@@ -45,7 +63,8 @@ const asmjit::CpuFeatures::X86& cpu() { return asmjit::CpuInfo::host().features(
 }  // namespace
 
 bool has_baseline() {
-  static const bool has = cpu().hasAVX2() && cpu().hasFMA() && cpu().hasBMI() && cpu().hasBMI2() && cpu().hasLZCNT();
+  static const bool has =
+      cpu().hasAVX2() && cpu().hasFMA() && cpu().hasBMI() && cpu().hasBMI2() && cpu().hasLZCNT();
   return has;
 }
 
@@ -74,7 +93,8 @@ std::optional<u64> uniform_count(const Instr& count, Lane lane) {
 
 asmjit::InstId shift_instruction(Op op, Lane lane) {
   constexpr ByLane left{SYNTH_ANY_SIGN(0, Inst::kIdVpsllw, Inst::kIdVpslld, Inst::kIdVpsllq)};
-  constexpr ByLane right{0, Inst::kIdVpsrlw, Inst::kIdVpsrld, Inst::kIdVpsrlq, 0, Inst::kIdVpsraw, Inst::kIdVpsrad};
+  constexpr ByLane right{0, Inst::kIdVpsrlw, Inst::kIdVpsrld, Inst::kIdVpsrlq,
+                         0, Inst::kIdVpsraw, Inst::kIdVpsrad};
   if (op != Op::shl && op != Op::shr) return 0;
   return (op == Op::shl ? left : right)[static_cast<std::size_t>(lane)];
 }

@@ -15,7 +15,8 @@ namespace {
 namespace ax = asmjit::x86;
 
 class Thrower : public asmjit::ErrorHandler {
-  void handleError(asmjit::Error /*error*/, const char* message, asmjit::BaseEmitter* /*origin*/) override {
+  void handleError(asmjit::Error /*error*/, const char* message,
+                   asmjit::BaseEmitter* /*origin*/) override {
     throw std::logic_error(std::string("the JIT made bad host code: ") + message);
   }
 };
@@ -81,14 +82,17 @@ bool available() { return x86::has_baseline(); }
 Executable compile(Function function, const Links& links) {
   remove_dead_code(function);
   x86::legalize(function);
-  return assemble([&](ax::Assembler& a) { x86::emit_function(a, function, links, bridges().call_helper.start()); });
+  return assemble([&](ax::Assembler& a) {
+    x86::emit_function(a, function, links, bridges().call_helper.start());
+  });
 }
 
 // Clang's check looks for a type signature in front of the generated code.
 #ifdef __clang__
 [[clang::no_sanitize("function")]]
 #endif
-Return run(const void* code, machine::State& state, Isa isa) {
+Return
+run(const void* code, machine::State& state, Isa isa) {
   using Enter = int (*)(const void*, machine::State*);
   const auto enter = reinterpret_cast<Enter>(const_cast<std::byte*>(bridges().enter.start()));
   const unsigned before = _mm_getcsr();

@@ -17,7 +17,9 @@ class Legalizer {
 
   /// An expanded instruction stays behind its expansion, as a copy of the result.
   std::vector<Ref> rewrite(std::vector<Ref> list) {
-    if (std::ranges::all_of(list, [&](Ref ref) { return f_[ref].form != Form::repair && supported(f_[ref]); })) return list;
+    if (std::ranges::all_of(
+            list, [&](Ref ref) { return f_[ref].form != Form::repair && supported(f_[ref]); }))
+      return list;
     const int rewritten = static_cast<int>(f_.cold.size());
     f_.cold.emplace_back();
     for (const Ref ref : list) {
@@ -27,8 +29,10 @@ class Legalizer {
         f_.cold[instr.number] = std::move(cold);
       } else if (!supported(instr)) {
         b_.enter_cold(rewritten);
-        const Ref result = expand(instr.op, instr.lane, instr.args[0], instr.args[1], instr.args[2]);
-        f_.instrs[ref] = {.form = Form::copy, .vector = true, .args = {result, none, none}, .block = instr.block};
+        const Ref result =
+            expand(instr.op, instr.lane, instr.args[0], instr.args[1], instr.args[2]);
+        f_.instrs[ref] = {
+            .form = Form::copy, .vector = true, .args = {result, none, none}, .block = instr.block};
       }
       f_.cold[rewritten].push_back(ref);
     }
@@ -41,27 +45,37 @@ class Legalizer {
     if (p::is_float(instr.lane)) return instr.op != Op::widen && instr.op != Op::narrow;
     if (instr.op == Op::and_not || lane_instruction(instr.op, instr.lane) != 0) return true;
     if (instr.op == Op::select) return has_avx512();
-    return shift_instruction(instr.op, instr.lane) != 0 && uniform_count(f_[instr.args[1]], instr.lane);
+    return shift_instruction(instr.op, instr.lane) != 0 &&
+           uniform_count(f_[instr.args[1]], instr.lane);
   }
 
   Ref emit(Op op, Lane lane, Ref a, Ref b = none) {
-    if (supported({Form::primitive, op, lane, true, {a, b, none}})) return b_.primitive(op, lane, a, b);
+    if (supported({Form::primitive, op, lane, true, {a, b, none}}))
+      return b_.primitive(op, lane, a, b);
     return expand(op, lane, a, b, none);
   }
   Ref bits(Op op, Ref a, Ref b) { return b_.primitive(op, Lane::u64, a, b); }
   Ref invert(Ref a) { return bits(Op::xor_, a, b_.constant(~V128{})); }
-  Ref select(Ref mask, Ref a, Ref b) { return bits(Op::or_, bits(Op::and_, a, mask), bits(Op::and_not, b, mask)); }
-  Ref all(Lane lane, u64 value) { return b_.constant(p::evaluate_scalar(Op::splat, lane, value, 0, 0)); }
+  Ref select(Ref mask, Ref a, Ref b) {
+    return bits(Op::or_, bits(Op::and_, a, mask), bits(Op::and_not, b, mask));
+  }
+  Ref all(Lane lane, u64 value) {
+    return b_.constant(p::evaluate_scalar(Op::splat, lane, value, 0, 0));
+  }
 
   Ref call(Op op, Lane lane, Ref a, Ref b = none, Ref c = none) {
-    return b_.append({.form = Form::call, .vector = true, .args = {a, b == none ? a : b, c == none ? a : c},
-                      .number = static_cast<int>(op) << 8 | static_cast<int>(lane), .helper = run_portably});
+    return b_.append({.form = Form::call,
+                      .vector = true,
+                      .args = {a, b == none ? a : b, c == none ? a : c},
+                      .number = static_cast<int>(op) << 8 | static_cast<int>(lane),
+                      .helper = run_portably});
   }
 
   /// The same operation on lanes of the other signedness, with the operands' top bits flipped.
   Ref biased(Op op, Lane lane, Ref a, Ref b) {
     const Ref top = top_bits(lane);
-    return emit(op, p::integer_lane(p::size_of(lane), !p::is_signed(lane)), bits(Op::xor_, a, top), bits(Op::xor_, b, top));
+    return emit(op, p::integer_lane(p::size_of(lane), !p::is_signed(lane)), bits(Op::xor_, a, top),
+                bits(Op::xor_, b, top));
   }
   Ref top_bits(Lane lane) { return all(lane, u64{1} << (8 * p::size_of(lane) - 1)); }
 
@@ -72,7 +86,8 @@ class Legalizer {
     const Lane plain = p::integer_lane(width / 4, false);
     const Ref half = all(wide, width);
     const Ref low_mask = all(wide, (u64{1} << width) - 1);
-    const Ref high = emit(op, wide, bits(Op::and_not, a, low_mask), emit(Op::shr, plain, count, half));
+    const Ref high =
+        emit(op, wide, bits(Op::and_not, a, low_mask), emit(Op::shr, plain, count, half));
     const Ref low = emit(op, wide, emit(Op::shl, plain, a, half), bits(Op::and_, count, low_mask));
     return bits(Op::or_, bits(Op::and_not, high, low_mask), emit(Op::shr, plain, low, half));
   }
@@ -80,11 +95,13 @@ class Legalizer {
   Ref saturate_words(Op op, Lane lane, Ref a, Ref b) {
     const bool adding = op == Op::add_saturated;
     if (!p::is_signed(lane)) {
-      return adding ? emit(Op::add, lane, emit(Op::min, lane, a, invert(b)), b) : emit(Op::sub, lane, emit(Op::max, lane, a, b), b);
+      return adding ? emit(Op::add, lane, emit(Op::min, lane, a, invert(b)), b)
+                    : emit(Op::sub, lane, emit(Op::max, lane, a, b), b);
     }
     const Ref result = emit(adding ? Op::add : Op::sub, lane, a, b);
     const auto sign = [&](Ref x) { return emit(Op::shr, lane, x, all(lane, 31)); };
-    const Ref overflow = bits(adding ? Op::and_not : Op::and_, bits(Op::xor_, a, result), bits(Op::xor_, a, b));
+    const Ref overflow =
+        bits(adding ? Op::and_not : Op::and_, bits(Op::xor_, a, result), bits(Op::xor_, a, b));
     return select(sign(overflow), bits(Op::xor_, sign(a), invert(top_bits(lane))), result);
   }
 
@@ -94,8 +111,10 @@ class Legalizer {
                        (p::shr<u64>(x, p::all<u64>(29)) & p::all<u64>(0x3FFFFFFF));
     const Vec packed = p::shuffle(single, V128::of(0x03020100, 0x0B0A0908, 0x03020100, 0x0B0A0908));
     const Vec size = x & p::all<u64>(~u64{0} >> 1);
-    const Vec tiny = p::and_not(p::gt<s64>(p::all<u64>(u64{897} << 52), size), p::eq<u64>(size, V128{}));
-    return b_.repair(packed.in(b_), tiny.in(b_), [&] { return call(Op::narrow, Lane::f32, source); });
+    const Vec tiny =
+        p::and_not(p::gt<s64>(p::all<u64>(u64{897} << 52), size), p::eq<u64>(size, V128{}));
+    return b_.repair(packed.in(b_), tiny.in(b_),
+                     [&] { return call(Op::narrow, Lane::f32, source); });
   }
 
   Ref expand(Op op, Lane lane, Ref a, Ref b, Ref c) {
@@ -122,7 +141,8 @@ class Legalizer {
         break;
       case Op::average:
         if (size < 4) return bits(Op::xor_, biased(op, lane, a, b), top_bits(lane));
-        return emit(Op::sub, lane, bits(Op::or_, a, b), emit(Op::shr, lane, bits(Op::xor_, a, b), all(lane, 1)));
+        return emit(Op::sub, lane, bits(Op::or_, a, b),
+                    emit(Op::shr, lane, bits(Op::xor_, a, b), all(lane, 1)));
       case Op::add_saturated:
       case Op::sub_saturated:
         if (size == 4) return saturate_words(op, lane, a, b);

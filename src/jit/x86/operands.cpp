@@ -16,7 +16,10 @@ std::array<std::vector<int>, 2> banks() {
 }  // namespace
 
 Operands::Operands(ax::Assembler& assembler, const Function& function)
-    : a_(assembler), f_(function), solution_(allocate_registers(function, banks())), pool_label_(assembler.newLabel()) {}
+    : a_(assembler),
+      f_(function),
+      solution_(allocate_registers(function, banks())),
+      pool_label_(assembler.newLabel()) {}
 
 asmjit::Operand Operands::at(regalloc::Location location, bool vector) {
   if (location.reg < 0) return ax::ptr(ax::rsp, 16 * location.slot, vector ? 16 : 8);
@@ -35,7 +38,8 @@ asmjit::Operand Operands::source(Ref ref) {
 asmjit::Operand Operands::source_or_immediate(Ref ref) {
   const Instr& instr = f_[ref];
   const auto value = static_cast<s64>(instr.scalar());
-  if (instr.form == Form::constant && !instr.vector && value == static_cast<s32>(value)) return asmjit::Imm(value);
+  if (instr.form == Form::constant && !instr.vector && value == static_cast<s32>(value))
+    return asmjit::Imm(value);
   return source(ref);
 }
 
@@ -51,7 +55,9 @@ ax::Xmm Operands::in_register(Ref ref, const ax::Xmm& spare) {
   return spare;
 }
 
-ax::Gp Operands::target(Ref ref) const { return location(ref).reg >= 0 ? ax::gpq(location(ref).reg) : scratch; }
+ax::Gp Operands::target(Ref ref) const {
+  return location(ref).reg >= 0 ? ax::gpq(location(ref).reg) : scratch;
+}
 
 ax::Xmm Operands::vector_target(Ref ref) const {
   return location(ref).reg >= 0 ? ax::xmm(location(ref).reg) : vector_scratch;
@@ -61,7 +67,8 @@ void Operands::move(const asmjit::Operand& to, const asmjit::Operand& from, bool
   if (to == from) return;
   const asmjit::InstId mov = vector ? ax::Inst::kIdVmovdqu : ax::Inst::kIdMov;
   if (to.isMem() && from.isMem()) {
-    const asmjit::Operand between = vector ? asmjit::Operand(vector_scratch2) : asmjit::Operand(scratch2);
+    const asmjit::Operand between =
+        vector ? asmjit::Operand(vector_scratch2) : asmjit::Operand(scratch2);
     a_.emit(mov, between, from);
     a_.emit(mov, to, between);
   } else {

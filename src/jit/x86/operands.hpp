@@ -15,7 +15,8 @@ namespace ax = asmjit::x86;
 // These are never allocated.
 inline constexpr ax::Gpq state_register = ax::r15;
 inline constexpr ax::Gpq scratch = ax::rax, scratch2 = ax::rdx;
-inline constexpr ax::Xmm vector_scratch = ax::xmm15, vector_scratch2 = ax::xmm14, vector_scratch3 = ax::xmm13;
+inline constexpr ax::Xmm vector_scratch = ax::xmm15, vector_scratch2 = ax::xmm14,
+                         vector_scratch3 = ax::xmm13;
 inline constexpr int vector_registers = 13;
 
 class Operands {
@@ -41,7 +42,9 @@ class Operands {
 
   /// Any operand to a register or memory. Leaves the flags alone, and may use the second scratch.
   void move(const asmjit::Operand& to, const asmjit::Operand& from, bool vector);
-  void move(const asmjit::Operand& to, Ref ref) { move(to, source_or_immediate(ref), f_[ref].vector); }
+  void move(const asmjit::Operand& to, Ref ref) {
+    move(to, source_or_immediate(ref), f_[ref].vector);
+  }
 
   void emit_pool();
 

@@ -11,8 +11,14 @@ namespace Inst = ax::Inst;
 class ScalarEmitter {
  public:
   ScalarEmitter(ax::Assembler& a, Operands& operands, const Function& f, Ref ref)
-      : a_(a), o_(operands), f_(f), instr_(f[ref]), x_(instr_.args[0]), y_(instr_.args[1]),
-        signed_(prim::is_signed(instr_.lane)), target_(operands.target(ref)) {}
+      : a_(a),
+        o_(operands),
+        f_(f),
+        instr_(f[ref]),
+        x_(instr_.args[0]),
+        y_(instr_.args[1]),
+        signed_(prim::is_signed(instr_.lane)),
+        target_(operands.target(ref)) {}
 
   /// Returns the register that holds the result.
   ax::Gp emit() {
@@ -42,7 +48,8 @@ class ScalarEmitter {
         a_.emit(Inst::kIdCmovne, scratch, o_.source(y_));
         return scratch;
       case Op::shl: return shift(Inst::kIdShl, Inst::kIdShlx);
-      case Op::shr: return signed_ ? shift(Inst::kIdSar, Inst::kIdSarx) : shift(Inst::kIdShr, Inst::kIdShrx);
+      case Op::shr:
+        return signed_ ? shift(Inst::kIdSar, Inst::kIdSarx) : shift(Inst::kIdShr, Inst::kIdShrx);
       case Op::rotl: return rotate();
       case Op::leading_zeros: return into(Inst::kIdLzcnt, o_.source(x_));
       case Op::extend: return extend();
@@ -109,18 +116,21 @@ class ScalarEmitter {
     const ax::CondCode greater = signed_ ? ax::CondCode::kG : ax::CondCode::kA;
     o_.move(scratch, x_);
     a_.emit(Inst::kIdCmp, scratch, o_.source(y_));
-    a_.emit(Inst::cmovccFromCond(instr_.op == Op::min ? greater : ax::negateCond(greater)), scratch, o_.source(y_));
+    a_.emit(Inst::cmovccFromCond(instr_.op == Op::min ? greater : ax::negateCond(greater)), scratch,
+            o_.source(y_));
     return scratch;
   }
 
   ax::Gp shift(asmjit::InstId by_constant, asmjit::InstId by_register) {
-    if (f_[y_].form != Form::constant) return into(by_register, o_.source(x_), o_.in_register(y_, scratch2));
+    if (f_[y_].form != Form::constant)
+      return into(by_register, o_.source(x_), o_.in_register(y_, scratch2));
     o_.move(target_, x_);
     return into(by_constant, f_[y_].scalar() % 64);
   }
 
   ax::Gp rotate() {
-    if (f_[y_].form == Form::constant) return into(Inst::kIdRorx, o_.source(x_), (0 - f_[y_].scalar()) % 64);
+    if (f_[y_].form == Form::constant)
+      return into(Inst::kIdRorx, o_.source(x_), (0 - f_[y_].scalar()) % 64);
     o_.move(scratch2, y_);
     a_.emit(Inst::kIdShlx, scratch, o_.source(x_), scratch2);
     a_.neg(scratch2);
@@ -132,14 +142,16 @@ class ScalarEmitter {
   ax::Gp extend() {
     const ax::Gp x = o_.in_register(x_, scratch);
     const int size = prim::size_of(instr_.lane);
-    if (size < 4) return into(signed_ ? Inst::kIdMovsx : Inst::kIdMovzx, size == 1 ? ax::Gp(x.r8()) : x.r16());
+    if (size < 4)
+      return into(signed_ ? Inst::kIdMovsx : Inst::kIdMovzx, size == 1 ? ax::Gp(x.r8()) : x.r16());
     if (signed_) return into(Inst::kIdMovsxd, x.r32());
     a_.mov(target_.r32(), x.r32());
     return target_;
   }
 
   ax::Gp extract() {
-    constexpr std::array ids{Inst::kIdVpextrb, Inst::kIdVpextrw, Inst::kIdVpextrd, Inst::kIdVpextrq};
+    constexpr std::array ids{Inst::kIdVpextrb, Inst::kIdVpextrw, Inst::kIdVpextrd,
+                             Inst::kIdVpextrq};
     const auto size = static_cast<unsigned>(prim::size_of(instr_.lane));
     const ax::Gp target = size == 8 ? target_ : target_.r32();
     const ax::Xmm x = o_.in_register(x_, vector_scratch);
@@ -168,7 +180,8 @@ ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Conditi
   using ax::CondCode;
   constexpr std::array codes{std::array{CondCode::kE, CondCode::kNE, CondCode::kA, CondCode::kAE},
                              std::array{CondCode::kE, CondCode::kNE, CondCode::kG, CondCode::kGE}};
-  const CondCode code = codes[prim::is_signed(condition.lane) ? 1 : 0][static_cast<int>(condition.op) - static_cast<int>(Op::eq)];
+  const CondCode code = codes[prim::is_signed(condition.lane) ? 1 : 0]
+                             [static_cast<int>(condition.op) - static_cast<int>(Op::eq)];
   const bool swapped = operands.source_or_immediate(condition.a).isImm();
   const ax::Gp left = operands.in_register(swapped ? condition.b : condition.a, scratch);
   a.emit(Inst::kIdCmp, left, operands.source_or_immediate(swapped ? condition.a : condition.b));

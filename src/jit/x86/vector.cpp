@@ -10,14 +10,22 @@ namespace Inst = ax::Inst;
 class VectorEmitter {
  public:
   VectorEmitter(ax::Assembler& a, Operands& operands, const Function& f, Ref ref)
-      : a_(a), o_(operands), f_(f), instr_(f[ref]), x_(instr_.args[0]), y_(instr_.args[1]),
-        z_(instr_.args[2]), single_(instr_.lane == Lane::f32), target_(operands.vector_target(ref)) {}
+      : a_(a),
+        o_(operands),
+        f_(f),
+        instr_(f[ref]),
+        x_(instr_.args[0]),
+        y_(instr_.args[1]),
+        z_(instr_.args[2]),
+        single_(instr_.lane == Lane::f32),
+        target_(operands.vector_target(ref)) {}
 
   /// Returns the register that holds the result.
   ax::Xmm emit() {
     const Op op = instr_.op;
     if (prim::is_float(instr_.lane) && prim::is_comparison(op)) {
-      constexpr std::array predicates{ax::VCmpImm::kEQ_OQ, ax::VCmpImm::kNEQ_UQ, ax::VCmpImm::kGT_OQ, ax::VCmpImm::kGE_OQ};
+      constexpr std::array predicates{ax::VCmpImm::kEQ_OQ, ax::VCmpImm::kNEQ_UQ,
+                                      ax::VCmpImm::kGT_OQ, ax::VCmpImm::kGE_OQ};
       return into(single_ ? Inst::kIdVcmpps : Inst::kIdVcmppd, first(), o_.source(y_),
                   asmjit::Imm(predicates[static_cast<int>(op) - static_cast<int>(Op::eq)]));
     }
@@ -26,7 +34,8 @@ class VectorEmitter {
     }
     switch (op) {
       case Op::splat: return splat();
-      case Op::and_not: return into(Inst::kIdVpandn, o_.in_register(y_, vector_scratch), o_.source(x_));
+      case Op::and_not:
+        return into(Inst::kIdVpandn, o_.in_register(y_, vector_scratch), o_.source(x_));
       case Op::select:
         start_with(x_);
         return into(Inst::kIdVpternlogd, o_.in_register(y_, vector_scratch2), o_.source(z_), 0xCA);
@@ -59,14 +68,17 @@ class VectorEmitter {
   ax::Xmm fma() {
     if (o_.source(y_) == target_) std::swap(x_, y_);
     if (o_.source(x_) == target_) {
-      return into(single_ ? Inst::kIdVfmadd213ps : Inst::kIdVfmadd213pd, o_.in_register(y_, vector_scratch2), o_.source(z_));
+      return into(single_ ? Inst::kIdVfmadd213ps : Inst::kIdVfmadd213pd,
+                  o_.in_register(y_, vector_scratch2), o_.source(z_));
     }
     o_.move(target_, z_);
-    return into(single_ ? Inst::kIdVfmadd231ps : Inst::kIdVfmadd231pd, o_.in_register(x_, vector_scratch2), o_.source(y_));
+    return into(single_ ? Inst::kIdVfmadd231ps : Inst::kIdVfmadd231pd,
+                o_.in_register(x_, vector_scratch2), o_.source(y_));
   }
 
   ax::Xmm splat() {
-    constexpr std::array ids{Inst::kIdVpbroadcastb, Inst::kIdVpbroadcastw, Inst::kIdVpbroadcastd, Inst::kIdVpbroadcastq};
+    constexpr std::array ids{Inst::kIdVpbroadcastb, Inst::kIdVpbroadcastw, Inst::kIdVpbroadcastd,
+                             Inst::kIdVpbroadcastq};
     into(Inst::kIdVmovq, o_.source(x_));
     return into(ids[std::countr_zero(static_cast<unsigned>(prim::size_of(instr_.lane)))], target_);
   }

@@ -1,0 +1,78 @@
+// The cost of each stage from C++: building, translating, calling, streaming and mail.
+#include <benchmark/benchmark.h>
+
+#include <synth/synth.hpp>
+
+namespace {
+
+using namespace synth;
+
+Stream add_reduce() {
+  Stream c(Isa::ppc);
+  auto total = var(c, 0);
+  for (auto x : var_iter(c, c.array<std::int32_t>("a"))) total += x;
+  c.ret(total);
+  return c;
+}
+
+Stream squares() {
+  Stream c(Isa::spu);
+  for (auto x : parallel(vec_iter(c, c.array<float>("a")))) x = x * x;
+  return c;
+}
+
+void emit_instructions(benchmark::State& state) {
+  while (state.KeepRunningBatch(state.range(0))) {
+    ppc::InstructionStream c;
+    for (int i = 0; i < state.range(0); ++i) c.add(ppc::addi(ppc::r3, ppc::r4, i & 1023));
+    benchmark::DoNotOptimize(c.words());
+  }
+}
+BENCHMARK(emit_instructions)->Arg(1000)->Arg(1'000'000);
+
+void build_statements(benchmark::State& state) {
+  while (state.KeepRunningBatch(state.range(0))) {
+    ppc::InstructionStream c;
+    auto x = var(c, 1);
+    for (int i = 0; i < state.range(0); ++i) x = x * 3 + i;
+    c.ret(x);
+    benchmark::DoNotOptimize(c.words());
+  }
+}
+BENCHMARK(build_statements)->Arg(1000)->Arg(100'000);
+
+void build_and_first_call(benchmark::State& state) {
+  const Processor proc;
+  const std::vector<std::int32_t> values(1000, 1);
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(proc.execute<int>(add_reduce(), std::span(values)));
+}
+BENCHMARK(build_and_first_call);
+
+void call_add_reduce(benchmark::State& state) {
+  const Kernel kernel = Processor().compile(add_reduce());
+  const std::vector<std::int32_t> values(state.range(0), 1);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(kernel(std::span(values)));
+}
+BENCHMARK(call_add_reduce)->Arg(1)->Arg(1000)->Arg(10'000'000);
+
+void stream_on_eight_spus(benchmark::State& state) {
+  const Kernel kernel = Processor().compile(squares(), {.n_spus = 8});
+  std::vector<float> values(state.range(0), 1);
+  while (state.KeepRunning()) kernel(std::span(values));
+}
+BENCHMARK(stream_on_eight_spus)->Arg(1000)->Arg(10'000'000)->UseRealTime();
+
+void mailbox_round_trip(benchmark::State& state) {
+  spu::InstructionStream c;
+  for ([[maybe_unused]] const auto& i : syn_iter(c, std::int64_t{1} << 40))
+    spu_write_out_mbox(c, spu_read_in_mbox(c));
+  Thread thread = Processor().compile(c).start().front();
+  while (state.KeepRunning()) {
+    thread.write_in_mbox(1);
+    benchmark::DoNotOptimize(thread.read_out_mbox());
+  }
+}
+BENCHMARK(mailbox_round_trip)->UseRealTime();
+
+}  // namespace

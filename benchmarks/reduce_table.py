@@ -1,0 +1,51 @@
+"""A synthesized add/reduce loop against NumPy and plain Python."""
+
+import array
+import resource
+
+import numpy as np
+from measure import best_times, duration, print_table
+
+N = 10_000_000
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    values = np.arange(N, dtype=np.int32)
+    before = peak_megabytes()
+    # Imported here, so that they count towards the memory.
+    import programs
+    import synth
+
+    def synthetic(engine: str | None) -> int:
+        return int(synth.Processor(engine).execute(programs.add_reduce(), params=[values]))
+
+    def plain_python() -> int:
+        total = 0
+        for x in items:
+            total += x
+        return total
+
+    assert synthetic(None) == synthetic("interpreter") == np.add.reduce(values)
+    extra = peak_megabytes() - before
+    items = array.array("i", values.tobytes())
+    assert plain_python() == synthetic(None)
+
+    fast, numpy = best_times([lambda: synthetic(None), lambda: np.add.reduce(values)], rounds=25)
+    slow, python = best_times([lambda: synthetic("interpreter"), plain_python], rounds=3)
+    times = {"synth, JIT": fast, "synth, interpreter": slow, "NumPy": numpy, "Python": python}
+    if synth.Processor().engine != "jit":
+        del times["synth, JIT"]
+    rows = [(name, duration(time), f"{numpy / time:.2f}x") for name, time in times.items()]
+    print_table(
+        f"add/reduce of {N:,} int32 = {synthetic(None):,}, code generation included",
+        [("", "time", "speed against NumPy"), *rows],
+    )
+    print(f"Peak memory beyond NumPy and the array: {extra:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()
