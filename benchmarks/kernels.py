@@ -1,6 +1,7 @@
 """Compiled kernels against NumPy and Numba, on one thread, from small arrays to large ones."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -33,7 +34,7 @@ def compare(name: str, functions: list[Callable[..., Any]], arrays: list[Any]) -
         outcomes.append((function(*copies), copies[-1].tobytes()))
     assert outcomes.count(outcomes[0]) == len(outcomes)
     calls = max(1, 100_000 // (len(arrays[0]) + 1000))
-    times = best_times([lambda f=f: f(*arrays) for f in functions], 15, calls)  # type: ignore[misc]
+    times = best_times([partial(f, *arrays) for f in functions], 15, calls)
     return [
         f"{name}, {len(arrays[0]):,}",
         *map(duration, times),
@@ -43,7 +44,7 @@ def compare(name: str, functions: list[Callable[..., Any]], arrays: list[Any]) -
 
 def main() -> None:
     proc = synth.Processor(threads=1)
-    sums = [proc.compile(programs.add_reduce()), np.add.reduce, numba.njit(loop_sum)]
+    sums: list[Any] = [proc.compile(programs.add_reduce()), np.add.reduce, numba.njit(loop_sum)]
     peers = [numpy_multiply_add, numba.njit(loop_multiply_add)]
     on_vmx = proc.compile(programs.multiply_add(synth.ppc.InstructionStream()))
     on_spu = proc.compile(programs.multiply_add(synth.spu.InstructionStream()))

@@ -19,10 +19,9 @@ void set_fault(py::handle type, const Fault& error) {
   py::set_error(type, instance);
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
 void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const Deadlock& error) {
     set_fault(deadlock, error);
   } catch (const Fault& error) {

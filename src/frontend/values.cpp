@@ -21,14 +21,14 @@ Expr Expr::astype(DType dtype, Where where) const {
 
 Term::Term(const Place& place, Where where) : Term(place.value(where), where) {}
 
-Variable::Variable(const Term& initial, std::optional<DType> dtype)
+Variable::Variable(const Term& initial, std::optional<DType> dtype, std::optional<int> lanes)
     : handle_{initial.staged.recorder} {
   if (!handle_.recorder)
     throw SynthesisError(initial.where.prefix("a variable needs a stream; write var(c, value)"));
   kernel::Recorder& r = handle_.recorder->at(initial.where);
   const kernel::ValueId value = r.operand(initial);
-  handle_.id =
-      r.variable(r.coerce(value, {dtype.value_or(r.type(value).dtype), r.type(value).lanes}));
+  handle_.id = r.variable(
+      r.coerce(value, {dtype.value_or(r.type(value).dtype), lanes.value_or(r.type(value).lanes)}));
 }
 
 Expr Variable::value(Where where) const {

@@ -40,7 +40,8 @@ V128 entry(Operand a, Operand b, Operand c) {
 template <class Operand, std::size_t... Indices>
 V128 dispatch(Op op, Lane lane, Operand a, Operand b, Operand c,
               std::index_sequence<Indices...> /*entries*/) {
-  static constexpr std::array table{entry<Operand, Indices>...};
+  using Entry = V128 (*)(Operand, Operand, Operand);
+  static constexpr std::array<Entry, entry_count> table{entry<Operand, Indices>...};
   return table[static_cast<std::size_t>(op) * lane_count + static_cast<std::size_t>(lane)](a, b, c);
 }
 

@@ -56,7 +56,6 @@ struct Mnemonic<Kind::cr, Rest...> {
 
 // Whoever includes a table defines SYNTH_ROW(name, semantics, encoding, fields, effects, unit) and
 // SYNTH_ALIAS(name, encoding, fields). The table undefines them.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and lists
 #define SYNTH_LIST(...) __VA_ARGS__
 #define SYNTH_OP(name, ...) SYNTH_ROW(name, name, __VA_ARGS__)
 #define SYNTH_WITH_RC(name, dotted, semantics, encoding, fields, effects, unit) \
@@ -68,4 +67,3 @@ struct Mnemonic<Kind::cr, Rest...> {
   SYNTH_WITH_RC(name##o, name##o_rc, name, (encoding) + 0x400, fields, (effects) | overflows, unit)
 #define SYNTH_ALIAS_RC(name, encoding, fields) \
   SYNTH_ALIAS(name, encoding, fields) SYNTH_ALIAS(name##_rc, (encoding) + 1, fields)
-// NOLINTEND(bugprone-macro-parentheses)

@@ -8,13 +8,11 @@ namespace synth {
 Expr operator-(const Term& a);
 Expr operator~(const Term& a);
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator
 #define SYNTH_OPERATOR(symbol)                                        \
   Expr operator symbol(const Term& a, const Term& b);                 \
   inline void operator symbol##=(const Place& place, const Term& b) { \
     place.assign({Term(place, b.where) symbol b, b.where});           \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 SYNTH_OPERATOR(+)
 SYNTH_OPERATOR(-)
 SYNTH_OPERATOR(*)

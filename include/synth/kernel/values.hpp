@@ -88,8 +88,9 @@ class Place {
 /// A variable of the kernel. A copy is a new variable, and assignment emits code.
 class Variable : public Place {
  public:
-  /// In the stream of `initial`, which must be staged. Without a dtype it takes the value's own.
-  explicit Variable(const Term& initial, std::optional<DType> dtype = {});
+  /// In the stream of `initial`, which must be staged. The type is by default the value's own.
+  explicit Variable(const Term& initial, std::optional<DType> dtype = {},
+                    std::optional<int> lanes = {});
   Variable(const Variable& other, Where where = Where::here()) : Variable(Term(other, where)) {}
   Variable(Variable&&) noexcept = default;
   ~Variable() override = default;

@@ -25,40 +25,33 @@ Variable vector(Stream& c, std::initializer_list<T> lanes, std::optional<DType> 
   return vector(c, scalars, dtype, where);
 }
 
-/// A scalar variable of type T.
-template <Number T>
-class Var : public Variable {
+/// A variable whose dtype is part of its C++ type.
+template <Number T, bool IsVector>
+class TypedVariable : public Variable {
  public:
-  explicit Var(Stream& c, const Term& initial = 0) : Variable(var(c, initial, dtype_of<T>())) {}
-  Var(const Expr& initial, Where where = Where::here())
-      : Variable({initial, where}, dtype_of<T>()) {}
-  Var(const Place& initial, Where where = Where::here())
-      : Variable({initial, where}, dtype_of<T>()) {}
+  explicit TypedVariable(Stream& c, const Term& initial = 0)
+      : Variable(IsVector ? vector(c, initial, dtype_of<T>()) : var(c, initial, dtype_of<T>())) {}
+  TypedVariable(Stream& c, std::initializer_list<T> values,
+                Where where = Where::here()) requires IsVector
+      : Variable(vector(c, values, dtype_of<T>(), where)) {}
+  TypedVariable(const Expr& initial, Where where = Where::here())
+      : Variable({initial, where}, dtype_of<T>(), lanes) {}
+  TypedVariable(const Place& initial, Where where = Where::here())
+      : Variable({initial, where}, dtype_of<T>(), lanes) {}
 
   template <std::convertible_to<Term> Value>
-  Var& operator=(const Value& value) {
+  TypedVariable& operator=(const Value& value) {
     assign({value, Where()});
     return *this;
   }
+
+ private:
+  static constexpr int lanes = IsVector ? 16 / sizeof(T) : 1;
 };
 
-/// A vector variable with lanes of type T.
 template <Number T>
-class Vec : public Variable {
- public:
-  explicit Vec(Stream& c, const Term& initial = 0) : Variable(vector(c, initial, dtype_of<T>())) {}
-  Vec(Stream& c, std::initializer_list<T> lanes, Where where = Where::here())
-      : Variable(vector(c, lanes, dtype_of<T>(), where)) {}
-  Vec(const Expr& initial, Where where = Where::here())
-      : Variable({initial, where}, dtype_of<T>()) {}
-  Vec(const Place& initial, Where where = Where::here())
-      : Variable({initial, where}, dtype_of<T>()) {}
-
-  template <std::convertible_to<Term> Value>
-  Vec& operator=(const Value& value) {
-    assign({value, Where()});
-    return *this;
-  }
-};
+using Var = TypedVariable<T, false>;
+template <Number T>
+using Vec = TypedVariable<T, true>;
 
 }  // namespace synth
