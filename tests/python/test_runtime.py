@@ -123,6 +123,7 @@ def test_mailboxes_have_their_depths(proc):
 
 @pytest.mark.parametrize("n_spus", [1, 8])
 def test_ctrl_c_ends_a_run(proc, n_spus):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     c = spu.InstructionStream()
     c.add(spu.br(0))
     with pytest.raises(KeyboardInterrupt):
