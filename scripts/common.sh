@@ -46,7 +46,7 @@ configure() {
 
 compile() {
   echo "Building in build/$1"
-  cmake --build "build/$1" --parallel "$(nproc)" "${@:2}"
+  cmake --build "build/$1" --parallel "$(nproc)" ${CI:+-- --quiet}
 }
 
 # Builds build/release with the Python package, and puts that on Python's path.

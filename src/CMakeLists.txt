@@ -1,5 +1,5 @@
 # In pipeline order. A folder includes only from those before it.
-set(stages support isa object regalloc kernel transform codegen frontend
+set(stages support isa object assembler regalloc kernel transform codegen frontend
            machine semantics interp jit runtime)
 list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

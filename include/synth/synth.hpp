@@ -4,6 +4,7 @@
 #include "synth/isa/ppc.hpp"
 #include "synth/isa/spu.hpp"
 #include "synth/kernel/channels.hpp"
+#include "synth/kernel/files.hpp"
 #include "synth/kernel/iterators.hpp"
 #include "synth/kernel/operators.hpp"
 #include "synth/kernel/variables.hpp"

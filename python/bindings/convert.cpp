@@ -1,7 +1,6 @@
 #include "convert.hpp"
 
 #include <cstring>
-#include <unordered_set>
 
 namespace synth::python {
 namespace {
@@ -40,8 +39,7 @@ bool is_numpy_scalar(py::handle object) {
 }  // namespace
 
 Where caller() {
-  static auto& names = *new std::unordered_set<std::string>;
-  static const std::string* last = &*names.emplace().first;
+  static const char* last = "";
   PyFrameObject* frame = PyEval_GetFrame();
   if (frame == nullptr) return {};
   PyCodeObject* code = PyFrame_GetCode(frame);
@@ -51,12 +49,16 @@ Where caller() {
     PyErr_Clear();
     return {};
   }
-  if (*last != name) last = &*names.emplace(name).first;
-  return {last->c_str(), PyFrame_GetLineNumber(frame)};
+  if (std::strcmp(last, name) != 0) last = Where::keep(name);
+  return {last, PyFrame_GetLineNumber(frame)};
 }
 
 std::string type_name(py::handle object) {
   return py::str(py::type::handle_of(object).attr("__name__"));
+}
+
+py::str to_text(std::string_view bytes) {
+  return py::bytes(bytes).attr("decode")("utf-8", "backslashreplace");
 }
 
 DType to_dtype(py::handle dtype) {
@@ -120,10 +122,13 @@ ArrayView to_view(py::handle array) {
   return view;
 }
 
-Argument to_argument(py::handle object) {
+Argument to_argument(py::handle object, bool in_block) {
   if (py::isinstance<py::array>(object)) return to_view(object);
   if (const auto number = to_scalar(object)) return *number;
-  return to_view(object);
+  if (in_block || !py::isinstance<py::tuple>(object)) return to_view(object);
+  std::vector<Argument> block;
+  for (const py::handle item : object) block.push_back(to_argument(item, true));
+  return Argument(std::move(block));
 }
 
 py::object from_result(const Result& result) {

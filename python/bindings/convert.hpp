@@ -18,6 +18,8 @@ namespace py = pybind11;
 Where caller();
 
 std::string type_name(py::handle object);
+/// A guest's bytes as text. What is not UTF-8 becomes escapes.
+py::str to_text(std::string_view bytes);
 
 DType to_dtype(py::handle dtype);
 std::optional<DType> to_optional_dtype(py::handle dtype);
@@ -31,7 +33,7 @@ Term to_term(py::handle object);
 
 /// An ndarray or another buffer, without a copy. The view keeps the object alive.
 ArrayView to_view(py::handle array);
-Argument to_argument(py::handle object);
+Argument to_argument(py::handle object, bool in_block = false);
 py::object from_result(const Result& result);
 
 // One for each part of the module
@@ -40,6 +42,7 @@ void bind_instructions(py::module_& module);
 void bind_values(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_iterators(py::module_& module);
+void bind_files(py::module_& module);
 void bind_processor(py::module_& module);
 
 }  // namespace synth::python

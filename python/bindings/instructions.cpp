@@ -46,7 +46,7 @@ void add_registers(py::dict& names, Kind kind, int count) {
 py::dict mnemonics(Isa isa, bool vmx) {
   py::dict names;
   for (const isa::Row& row : isa::rows(isa)) {
-    if (row.is_vmx() == vmx) names[py::str(row.name)] = Mnemonic{&row};
+    if (row.is_vmx() == vmx && row.has_mnemonic()) names[py::str(row.name)] = Mnemonic{&row};
   }
   if (names.contains("xor_")) names["xor"] = names["xor_"];  // a keyword in C++ alone
   return names;

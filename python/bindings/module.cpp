@@ -8,5 +8,6 @@ PYBIND11_MODULE(_core, module) {
   bind_values(module);
   bind_streams(module);
   bind_iterators(module);
+  bind_files(module);
   bind_processor(module);
 }

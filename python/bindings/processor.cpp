@@ -19,8 +19,19 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-Processor make_processor(const std::optional<std::string>& engine, std::optional<int> threads) {
-  ProcessorOptions options{.threads = threads, .poll = check_signals};
+void print(int file, std::string_view text) {
+  const py::gil_scoped_acquire gil;
+  py::module_::import("synth._output").attr("write")(file, py::bytes(text));
+}
+
+Processor make_processor(const std::optional<std::string>& engine, std::optional<int> threads,
+                         const std::string& model) {
+  if (model != "cell" && model != "powerxcell8i")
+    throw ValueError("model is '" + model + "'; it must be 'cell' or 'powerxcell8i'");
+  ProcessorOptions options{.threads = threads,
+                           .model = model == "cell" ? Model::cell : Model::powerxcell8i,
+                           .output = print,
+                           .poll = check_signals};
   if (engine && *engine != "jit" && *engine != "interpreter")
     throw ValueError("engine is '" + *engine + "'; it must be 'jit' or 'interpreter'");
   if (engine) options.engine = *engine == "jit" ? Engine::jit : Engine::interpreter;
@@ -139,7 +150,8 @@ void bind_processor(py::module_& module) {
     return processor.engine() == Engine::jit ? "jit" : "interpreter";
   };
   py::class_<Processor>(module, "Processor", "An emulated Cell Broadband Engine.")
-      .def(py::init(&make_processor), "engine"_a = py::none(), "threads"_a = py::none())
+      .def(py::init(&make_processor), "engine"_a = py::none(), "threads"_a = py::none(),
+           "model"_a = "cell")
       .def_property_readonly("engine", engine_name, "'jit' or 'interpreter'.")
       .def_property_readonly("threads", &Processor::threads,
                              "How many host threads run guest code at once.")

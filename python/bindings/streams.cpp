@@ -59,6 +59,14 @@ void bind_streams(py::module_& module) {
       .def(
           "ret", [](Stream& c, py::handle result) { c.ret(to_term(result)); }, "result"_a,
           "Ends the kernel with a result.")
+      .def_property_readonly(
+          "symbols",
+          [](const Stream& c) {
+            py::dict symbols;
+            for (const auto& [name, address] : c.symbols()) symbols[to_text(name)] = address;
+            return symbols;
+          },
+          "The addresses of an assembled or loaded program's labels.")
       .def("words", &Stream::words, "The machine code.")
       .def("listing", &Stream::listing, "The machine code as source for GNU as.");
   add_stream<ppc::InstructionStream>(module, "PpcStream", "synth.ppc",

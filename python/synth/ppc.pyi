@@ -1,8 +1,10 @@
 from typing import Any
 
-from synth._core import PpcStream, Register
+from synth._core import PpcStream, Register, ppc_assemble, ppc_disassemble
 
 InstructionStream = PpcStream
+assemble = ppc_assemble
+disassemble = ppc_disassemble
 sp: Register
 gp_return: Register
 fp_return: Register

@@ -1,8 +1,10 @@
 from typing import Any
 
-from synth._core import Register, SpuStream
+from synth._core import Register, SpuStream, spu_assemble, spu_disassemble
 
 InstructionStream = SpuStream
+assemble = spu_assemble
+disassemble = spu_disassemble
 sp: Register
 
 # Mnemonics and registers come from the instruction table.

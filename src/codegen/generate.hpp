@@ -7,4 +7,7 @@ namespace synth::codegen {
 
 object::Program generate(const kernel::Tree& tree);
 
+/// Appends the raw instructions of `tree`, and nothing else, to a finished program.
+object::Program extend(object::Program program, const kernel::Tree& tree);
+
 }  // namespace synth::codegen

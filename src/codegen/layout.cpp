@@ -9,9 +9,8 @@
 namespace synth::codegen {
 namespace {
 
-std::vector<int> label_addresses(const MachineCode& code) {
+std::vector<int> label_addresses(const MachineCode& code, int address) {
   std::vector<int> addresses(code.labels);
-  int address = 0;
   for (const Item& item : code.items) {
     if (item.label >= 0) addresses[item.label] = address;
     if (item.instruction) address += 4;
@@ -23,10 +22,9 @@ std::vector<int> label_addresses(const MachineCode& code) {
 }
 
 /// Returns whether anything changed, which may put further branches out of reach.
-bool lengthen_branches(MachineCode& code, const std::vector<int>& addresses) {
+bool lengthen_branches(MachineCode& code, const std::vector<int>& addresses, int address) {
   const isa::Row& conditional = isa::row_at(Isa::ppc, ppc::bc.index);
   std::vector<std::size_t> far;
-  int address = 0;
   for (std::size_t at = 0; at < code.items.size(); ++at) {
     const Item& item = code.items[at];
     if (!item.instruction) continue;
@@ -68,8 +66,9 @@ std::uint32_t encode(Instruction instruction, int address, const std::vector<int
 }  // namespace
 
 void lay_out(MachineCode& code, object::Program& program) {
-  std::vector<int> addresses = label_addresses(code);
-  while (lengthen_branches(code, addresses)) addresses = label_addresses(code);
+  const auto start = static_cast<int>(4 * program.words.size());
+  std::vector<int> addresses = label_addresses(code, start);
+  while (lengthen_branches(code, addresses, start)) addresses = label_addresses(code, start);
   program.words.reserve(code.items.size());
   program.lines.reserve(code.items.size());
   for (const Item& item : code.items) {

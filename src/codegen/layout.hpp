@@ -5,7 +5,8 @@
 
 namespace synth::codegen {
 
-/// Fills the program's words and lines. A generated branch that cannot reach goes round a long one.
+/// Appends to the program's words and lines. A generated branch that cannot reach goes round a long
+/// one.
 void lay_out(MachineCode& code, object::Program& program);
 
 }  // namespace synth::codegen

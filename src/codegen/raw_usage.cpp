@@ -32,6 +32,12 @@ isa::Effects narrowed_effects(const isa::Row& row,
   return effects;
 }
 
+/// How many registers a string or multiple-word instruction may use.
+int run_length(const Instruction& instruction) {
+  if (instruction.row().name.ends_with("mw")) return 32 - instruction.operand(0);
+  return instruction.row().name.ends_with('i') ? (instruction.operand(2) + 3) / 4 : 32;
+}
+
 /// The condition fields that an instruction names by a bit, by a mask or by being a record form.
 unsigned implied_fields(const isa::Row& row, isa::Effects effects,
                         const std::array<std::int32_t, isa::max_operands>& operands) {
@@ -65,6 +71,15 @@ RawUsage::RawUsage(const kernel::Tree& tree) {
     }
     const isa::Row& base = row.base();
     if (tree.isa == Isa::spu || base.effects == effect::none) continue;
+    // A run of registers may wrap around, and a system call may change every volatile one.
+    const bool any_register = (base.effects & effect::multiple) != 0;
+    for (int reg = 0; reg < (any_register ? 32 : base.name == "sc" ? 13 : 0); ++reg) {
+      if (any_register && ((reg - instruction.operand(0)) & 31) >= run_length(instruction))
+        continue;
+      if (!any_register && (reg == 1 || reg == 2)) continue;
+      named[static_cast<int>(Kind::gpr)][reg] = true;
+      written[static_cast<int>(Kind::gpr)][reg] |= (base.effects & effect::stores) == 0;
+    }
     const auto operands = base.extract(sample_word(instruction));
     const isa::Effects own = narrowed_effects(base, operands);
     effects |= own;

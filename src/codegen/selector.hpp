@@ -51,9 +51,9 @@ class Selector {
   void copy(Reg to, Reg from) { emit(move(to, from)).is_move = true; }
   Reg fresh(isa::Kind kind) { return code.new_register({static_cast<int>(kind)}); }
   /// Emits an instruction whose first operand is its result, in a new register.
-  template <isa::Kind Result, isa::Kind... Rest>
+  template <isa::Slot Result, isa::Slot... Rest>
   Reg make(isa::Mnemonic<Result, Rest...> mnemonic, const auto&... operands) {
-    const Reg result = fresh(Result);
+    const Reg result = fresh(Result.kind);
     emit(mnemonic(result, operands...));
     return result;
   }

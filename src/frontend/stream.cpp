@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "codegen/generate.hpp"
-#include "isa/syntax.hpp"
+
 #include "kernel/recorder.hpp"
 #include "object/abi.hpp"
 #include "transform/passes.hpp"
@@ -21,10 +21,16 @@ Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op 
 
 Stream::Stream(Isa isa) : recorder_(std::make_shared<kernel::Recorder>(isa)) {}
 
+Stream::Stream(object::Program program) : Stream(program.isa) {
+  program_ = base_ = std::make_shared<object::Program>(std::move(program));
+  program_revision_ = recorder_->revision();
+}
+
 Isa Stream::isa() const { return recorder_->tree.isa; }
 
 int Stream::add(const Instruction& instruction, Where where) {
-  return recorder_->at(where).add_instruction(instruction);
+  return recorder_->at(where).add_instruction(instruction) +
+         (base_ ? static_cast<int>(base_->words.size()) : 0);
 }
 
 Label Stream::label(std::string name, Where where) {
@@ -67,8 +73,10 @@ std::shared_ptr<const object::Program> Stream::program() const {
   if (program_revision_ != recorder_->revision()) {
     recorder_->check_complete();
     const kernel::Tree& tree = recorder_->tree;
-    program_ = std::make_shared<object::Program>(
-        tree.is_generated() ? codegen::generate(transform::lower(tree)) : codegen::generate(tree));
+    program_ = std::make_shared<object::Program>(base_ ? codegen::extend(*base_, tree)
+                                                 : tree.is_generated()
+                                                     ? codegen::generate(transform::lower(tree))
+                                                     : codegen::generate(tree));
     program_revision_ = recorder_->revision();
   }
   return program_;
@@ -76,6 +84,10 @@ std::shared_ptr<const object::Program> Stream::program() const {
 
 std::vector<std::uint32_t> Stream::words() const { return program()->words; }
 
-std::string Stream::listing() const { return isa::disassemble(isa(), program()->words); }
+std::string Stream::listing() const { return object::listing(*program()); }
+
+const std::map<std::string, std::uint64_t>& Stream::symbols() const {
+  return (base_ ? base_ : program())->symbols;
+}
 
 }  // namespace synth

@@ -25,9 +25,9 @@ struct Handlers {
 };
 
 constexpr auto ppc_handlers =
-    semantics::ppc_entries<Handlers<machine::Ppe>, ValueMachine<machine::Ppe>>();
+    semantics::entries<Isa::ppc, Handlers<machine::Ppe>, ValueMachine<machine::Ppe>>();
 constexpr auto spu_handlers =
-    semantics::spu_entries<Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
+    semantics::entries<Isa::spu, Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
 
 Flow illegal(Core& /*core*/, const Decoded& /*instruction*/) {
   throw machine::Trap("illegal instruction");

@@ -5,6 +5,7 @@
 
 #include "interp/interpreter.hpp"
 #include "isa/table.hpp"
+#include "machine/trap.hpp"
 #include "semantics/ppe_float.hpp"
 #include "semantics/primitives.hpp"
 #include "semantics/spu_float.hpp"
@@ -28,9 +29,7 @@ class ValueMachine {
   void set(machine::VecSlot slot, V128 value) { core_.state[slot] = value; }
 
   [[nodiscard]] u64 pc() const { return instruction_.address; }
-  [[nodiscard]] bool records() const { return (form_ & isa::effect::records) != 0; }
-  [[nodiscard]] bool overflows() const { return (form_ & isa::effect::overflows) != 0; }
-  [[nodiscard]] bool links() const { return (form_ & isa::effect::links) != 0; }
+  [[nodiscard]] bool is(isa::Effects effect) const { return (form_ & effect) != 0; }
   [[nodiscard]] bool non_java() const { return get(machine::slot::non_java) != 0; }
 
   template <class T>
@@ -75,6 +74,10 @@ class ValueMachine {
     if (taken != 0) leave(target, Flow::branched);
   }
 
+  static void trap_if(u64 flag, const char* message) {
+    if (flag != 0) throw machine::Trap(message);
+  }
+
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
 
   V128 call(machine::Helper helper, int variant, V128 a, V128 b = {}, V128 c = {}) {
@@ -93,11 +96,15 @@ class ValueMachine {
     return call(semantics::spu_single, static_cast<int>(op), a, b, c);
   }
 
+  V128 spu_double(semantics::SpuDoubleOp op, V128 a, V128 b, V128 c) {
+    return call(semantics::spu_double, static_cast<int>(op), a, b, c);
+  }
+
   void interpret(auto action) {
     const u64 version = core_.code().text_version();
     action(core_);
     if (core_.status == machine::Status::blocked) return leave(pc());
-    if (core_.status == machine::Status::stopped || core_.code().text_version() != version ||
+    if (core_.status != machine::Status::running || core_.code().text_version() != version ||
         static_cast<s64>(get(machine::slot::budget)) <= 0) {
       if (flow_ == Flow::next) leave(pc() + 4);
     }

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "isa/syntax.hpp"
 #include "isa/table.hpp"
 #include "synth/support/error.hpp"
@@ -22,6 +24,7 @@ using isa::Row;
     throw SynthesisError(
         fmt::format("{}, outside {}..{}", subject, field.layout.min, field.layout.max));
   }
+  if (value % field.layout.step == 0) throw SynthesisError(subject + ", which is reserved");
   throw SynthesisError(fmt::format("{}, not a multiple of {}", subject, field.layout.step));
 }
 
@@ -31,32 +34,18 @@ using isa::Row;
                               isa::describe(given)));
 }
 
-/// A load with update that names one register twice has no defined result.
-bool loads_into_its_base(const Instruction& instruction) {
-  const Row& row = instruction.row();
-  if ((row.effects & isa::effect::loads) == 0 || row.fields[0]->kind != Kind::gpr) return false;
-  for (std::size_t i = 1; i < row.arity; ++i) {
-    if (row.fields[i]->writes() && instruction.operand(i) == instruction.operand(0) &&
-        instruction.is_symbol(i) == instruction.is_symbol(0)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Instruction::Instruction(const Row& row, std::span<const isa::Operand> operands) : row_(&row) {
-  const bool short_form = operands.size() < row.arity;
   std::size_t taken = 0;
-  std::size_t wanted = 0;
-  for (const Field* field : row.operands()) wanted += short_form && field->layout.optional ? 0 : 1;
-  if (operands.size() != wanted) {
+  if (operands.size() != row.arity &&
+      (operands.size() > row.arity ||
+       std::ranges::count(row.operands(), false, &Field::optional) > std::ssize(operands))) {
     throw TypeError(fmt::format("{} takes {} operands, not {}: {}", row.mnemonic(), row.arity,
                                 operands.size(), isa::usage(row)));
   }
   for (std::size_t i = 0; i < row.arity; ++i) {
-    if (short_form && row.fields[i]->layout.optional) continue;
+    if (!row.is_given(i, operands.size())) continue;
     const isa::Operand& given = operands[taken++];
     if (given.kind != Kind::immediate && given.kind != row.fields[i]->kind) {
       reject_kind(row, i, given.kind);
@@ -73,8 +62,8 @@ Instruction::Instruction(const Row& row, std::span<const isa::Operand> operands)
     symbols_ |= 1U << i;
     operands_[i] = static_cast<std::int32_t>(given.value);
   }
-  if (loads_into_its_base(*this)) {
-    throw SynthesisError(row.mnemonic() + ": the target and the updated base must differ");
+  if (symbols_ == 0 && row.overwrites_its_address(operands_)) {
+    throw SynthesisError(row.mnemonic() + ": the target and the address registers must differ");
   }
 }
 

@@ -30,10 +30,12 @@ constexpr Layout within(Layout layout, std::int32_t min, std::int32_t max) {
   return layout;
 }
 
-constexpr Layout optional(Layout layout) {
-  layout.optional = true;
+constexpr Layout only(Layout layout, bool (*valid)(std::int32_t)) {
+  layout.valid = valid;
   return layout;
 }
+
+constexpr Encoding unlisted(Encoding encoding) { return {encoding.bits, encoding.mask, false}; }
 
 /// Lets a table line name its fields by value.
 struct FieldRef : Field {
@@ -42,8 +44,8 @@ struct FieldRef : Field {
 
 }  // namespace synth::isa
 
-#define SYNTH_DEFINE_FIELD(name, kind, role, layout) \
-  constexpr FieldRef name{{#name, Kind::kind, Role::role, layout}};
+#define SYNTH_DEFINE_FIELD(name, slot, role, layout) \
+  constexpr FieldRef name{{#name, slots::slot.kind, slots::slot.optional, Role::role, layout}};
 #define SYNTH_DEFINE_ROW(isa, name, semantics, encoding, fields, effects, unit) \
   {Isa::isa, #name, encoding, {SYNTH_LIST fields}, false, effects, Unit::unit},
 #define SYNTH_DEFINE_ALIAS(isa, name, encoding, fields) \

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 
@@ -19,7 +20,15 @@ std::string usage(const Row& row);
 
 /// One word as text. A word that no row encodes exactly is a `.long`.
 std::string disassemble(Isa isa, std::uint32_t word);
-/// Source that assembles to the same words, with labels at the targets of branches.
-std::string disassemble(Isa isa, std::span<const std::uint32_t> words);
+/// Whether a name can be written as a label as it stands.
+bool is_plain_symbol(const std::string& name);
+
+/// Names for words, by index. One that is no plain symbol is left out of a listing.
+using Names = std::multimap<std::size_t, std::string>;
+
+/// Source that assembles to the same words, with labels at the targets of branches. The words from
+/// `text_words` on are data.
+std::string disassemble(Isa isa, std::span<const std::uint32_t> words,
+                        std::size_t text_words = SIZE_MAX, const Names& names = {});
 
 }  // namespace synth::isa

@@ -43,6 +43,15 @@ std::string Row::mnemonic() const {
   return std::string(name.substr(0, name.size() - (name.ends_with('_') ? 1 : 0)));
 }
 
+bool Row::overwrites_its_address(const std::array<std::int32_t, max_operands>& values) const {
+  if ((effects & effect::loads) == 0 || fields[0]->kind != Kind::gpr) return false;
+  if (name == "lmw") return values[2] >= values[0];
+  if (name == "lswx") return values[1] == values[0] || values[2] == values[0];
+  if (name == "lswi") return ((values[1] - values[0]) & 31) < (values[2] + 3) / 4;
+  return (fields[1]->writes() && values[1] == values[0]) ||
+         (fields[2]->writes() && values[2] == values[0]);
+}
+
 const Row& Row::base() const { return alias ? *decode(isa, encoding.bits) : *this; }
 
 std::size_t Row::index() const { return static_cast<std::size_t>(this - rows(isa).data()); }

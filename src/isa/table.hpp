@@ -22,6 +22,8 @@ enum class Role : std::uint8_t {
   value,
   offset,  // the next operand is its base, written in parentheses
   channel,
+  special,  // one of the SPU's special registers
+
   relative,
   absolute,
 };
@@ -33,19 +35,23 @@ struct Layout {
   std::int32_t step;
   std::uint32_t (*insert)(std::uint32_t word, std::int32_t value);
   std::int32_t (*extract)(std::uint32_t word);
-  bool optional = false;  // may be left out, and is then 0
+  bool (*valid)(std::int32_t value) = nullptr;  // if some values in the range are reserved
 };
 
 struct Field {
   std::string_view name;
   Kind kind;
+  bool optional;
   Role role;
   Layout layout;
 
-  [[nodiscard]] bool reads() const { return is_register(kind) && role != Role::write; }
+  [[nodiscard]] bool reads() const {
+    return is_register(kind) && role != Role::write && role != Role::value;
+  }
   [[nodiscard]] bool writes() const { return role == Role::write || role == Role::modify; }
   [[nodiscard]] bool accepts(std::int64_t value) const {
-    return value >= layout.min && value <= layout.max && (value & (layout.step - 1)) == 0;
+    return value >= layout.min && value <= layout.max && (value & (layout.step - 1)) == 0 &&
+           (layout.valid == nullptr || layout.valid(static_cast<std::int32_t>(value)));
   }
 };
 
@@ -61,6 +67,8 @@ inline constexpr Effects floating = 1U << 13;   // reads and writes the FPSCR
 inline constexpr Effects ordered = 1U << 14;    // talks to the world outside the core
 inline constexpr Effects records = 1U << 15;    // sets cr0; cr1 if floating, cr6 if VMX
 inline constexpr Effects overflows = 1U << 16;  // sets XER's OV and SO
+inline constexpr Effects enables_interrupts = 1U << 17, disables_interrupts = 1U << 18;
+inline constexpr Effects multiple = 1U << 19;  // operand 0 starts a run of registers
 inline constexpr Effects links = sets_lr;
 inline constexpr Effects conditional = branches | uses_cr | uses_ctr | sets_ctr;
 }  // namespace effect
@@ -95,8 +103,11 @@ enum class Unit : std::uint8_t {
 struct Encoding {
   std::uint32_t bits;
   std::uint32_t mask;
+  /// An unlisted alias is a synonym that listings do not choose. Any other unlisted row is an
+  /// encoding that runs, but that GNU as has no mnemonic for.
+  bool listed = true;
 
-  constexpr Encoding operator+(std::uint32_t more) const { return {bits + more, mask}; }
+  constexpr Encoding operator+(std::uint32_t more) const { return {bits + more, mask, listed}; }
 };
 
 struct Row {
@@ -128,11 +139,21 @@ struct Row {
     for (std::size_t i = 0; i < arity; ++i) values[i] = fields[i]->layout.extract(word);
     return values;
   }
+  /// A load whose result is undefined, since it also loads or updates a register of its address.
+  [[nodiscard]] bool overwrites_its_address(
+      const std::array<std::int32_t, max_operands>& values) const;
   /// The name in assembly source: "add." for add_rc, "and" for and_.
   [[nodiscard]] std::string mnemonic() const;
   /// The row that the hardware sees.
   [[nodiscard]] const Row& base() const;
   [[nodiscard]] std::size_t index() const;
+  [[nodiscard]] bool has_mnemonic() const { return alias || encoding.listed; }
+  /// Of `given` operands, whether one goes to this field. Optional ones drop out from the right.
+  [[nodiscard]] bool is_given(std::size_t field, std::size_t given) const {
+    std::size_t later = 0;
+    for (std::size_t i = field + 1; i < arity; ++i) later += fields[i]->optional ? 1 : 0;
+    return !fields[field]->optional || later + given >= arity;
+  }
   [[nodiscard]] bool is_vmx() const;
 };
 

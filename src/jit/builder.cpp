@@ -7,7 +7,7 @@ namespace {
 
 /// These depend on the host's rounding mode and raise its flags, so they run where they stand.
 bool rounds(const Instr& instr) {
-  return (prim::is_float(instr.lane) && instr.op <= Op::fma) || instr.op == Op::to_single;
+  return (prim::is_float(instr.lane) && instr.op <= Op::fma) || instr.op >= Op::to_single;
 }
 
 bool commutes(const Instr& instr) {
@@ -107,7 +107,8 @@ Ref Builder::fold(const Instr& instr) {
 
 Ref Builder::primitive(Op op, Lane lane, Ref a, Ref b, Ref c) {
   const bool on_vectors = function_[a].vector;
-  const bool vector = op == Op::splat || (on_vectors && op != Op::extract && op != Op::sign_bits);
+  const bool vector = on_vectors ? op != Op::extract && op != Op::sign_bits && op != Op::to_integer
+                                 : op == Op::splat || op == Op::from_integer;
   Instr instr{Form::primitive, op, lane, vector, {a, b, c}};
   if (rounds(instr)) return share(instr, false);
   if (const Ref folded = fold(instr); folded != none) return folded;

@@ -65,7 +65,7 @@ class Marker {
     bool any = false;
     for (const Ref ref : list) {
       const Instr& instr = function_[ref];
-      if (!instr.has_result() || instr.form == Form::call ||
+      if (!instr.has_result() || instr.form == Form::call || instr.is(Op::from_integer) ||
           (instr.form == Form::repair && mark_effects(function_.cold[instr.number]))) {
         mark({ref});
         any = true;

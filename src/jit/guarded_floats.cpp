@@ -11,6 +11,7 @@ namespace slot = machine::slot;
 using p::all;
 using semantics::FloatKind;
 using semantics::FloatOp;
+using semantics::SpuDoubleOp;
 using semantics::SpuFloatOp;
 
 V128 exact_ppe_result(machine::State& state, int code, V128 a, V128 b, V128 c) {
@@ -61,6 +62,8 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
 
 }  // namespace
 
+Vec IrMachine::fpscr() { return {b_, b_.append({.form = Form::read_fpscr, .vector = true})}; }
+
 Vec IrMachine::as_single(const Vec& x) {
   if (const Instr& source = b_[x.in(b_)]; source.is(Op::widen)) return {b_, source.args[0]};
   const Vec size = x & ~signs<f64>();
@@ -76,12 +79,19 @@ Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& oper
   const auto exact = [&] {
     return call(exact_ppe_result, kind.code(), operands[0], operands[1], operands[2]);
   };
-  if (kind.op > FloatOp::round) return exact();
+  if (kind.op > FloatOp::to_int32_truncated) return exact();
   // The host's sticky "inexact" flag stands in for XX, unless VMX code raises it too.
   Vec always;
   if (b_.function().hides_float_flags) {
-    const Int status(b_, b_.append({.form = Form::read_fpscr}));
-    always = p::eq<u64>(p::splat<u64>(status & semantics::fpscr::XX), V128{});
+    const Vec status = p::shuffle(fpscr(), all<u32>(0x03020100));
+    always = p::eq<u32>(status & all<u32>(semantics::fpscr::XX), V128{});
+  }
+  if (kind.op == FloatOp::from_integer)
+    return repair(p::from_integer(p::extract<u64>(a, 0)), always, exact);
+  if (kind.op > FloatOp::from_integer) {
+    const f64 limit = kind.op == FloatOp::to_int32_truncated ? 0x1p31 : 0x1p63;
+    const Vec fits = p::gt<f64>(all<f64>(limit), a & ~signs<f64>());
+    return repair(p::splat<u64>(p::to_integer(a & fits)), ~fits | always, exact);
   }
   if (!kind.single)
     return checked<f64>(*this, kind.op, host_result<f64>(kind.op, a, b, c), operands, always,
@@ -98,10 +108,6 @@ void IrMachine::ppe_arithmetic(FloatKind kind, machine::VecSlot target, const Ve
                                const Vec& c) {
   if (mode_.unusual_fpscr) return interpret(nullptr);
   const std::array operands{a, b, c};
-  if (kind.op > FloatOp::from_integer) {
-    // A conversion to integer keeps the result class of the operation before it.
-    return interpret(nullptr);
-  }
   set(target, guarded_ppe_result(kind, operands));
   set(slot::pending_float, kind.code());
   set(slot::pending_compare, 0);
@@ -128,6 +134,7 @@ Vec IrMachine::denormal_lanes(const Vec& x) {
 /// SPU code runs with the host rounding towards zero, which agrees with the SPU as long as the
 /// operands and the result are ordinary IEEE numbers.
 Vec IrMachine::spu_single(SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c) {
+  float_use.spu_single = true;
   constexpr std::array host_ops{FloatOp::add,  FloatOp::sub,  FloatOp::mul,
                                 FloatOp::madd, FloatOp::msub, FloatOp::madd};
   const Vec result = host_result<f32>(host_ops[static_cast<int>(op)],
@@ -147,6 +154,67 @@ Vec IrMachine::spu_single(SpuFloatOp op, const Vec& a, const Vec& b, const Vec& 
   spu_results_.resize(b_.function().instrs.size());
   spu_results_[exact.in(b_)] = true;
   return exact;
+}
+
+Vec IrMachine::rounding_to_nearest(auto operation) {
+  float_use.spu_double = true;
+  const bool switches = !b_.function().rounds_to_nearest;
+  if (switches) b_.append({.form = Form::set_rounding});
+  const Vec result = operation();
+  if (switches) b_.append({.form = Form::set_rounding, .number = 1});
+  return result;
+}
+
+/// The host's result stands if it is an ordinary number, and either is exact or has nothing to add
+/// to the sticky "inexact" flag of its slot.
+Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec& c) {
+  const auto exact = [&] { return call(semantics::spu_double, static_cast<int>(op), a, b, c); };
+  if (mode_.unusual_fpscr) return exact();
+  const auto swapped = [](const Vec& x) {
+    return p::shuffle(x, V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908));
+  };
+  const auto size = [](const Vec& x) { return x & ~signs<f64>(); };
+  const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
+  const auto outside = [&](const Vec& x, f64 low, f64 high) {
+    return ~(p::ge<f64>(size(x), all<f64>(low)) & p::ge<f64>(all<f64>(high), size(x)));
+  };
+  if (op == SpuDoubleOp::extend) {
+    const Vec wide = p::to_double(p::shuffle(a, V128::of(0x03020100, 0x0B0A0908, 0, 0)));
+    return repair(swapped(wide), p::and_not(outside(wide, 0x1p-126, 0x1p128), is_zero(wide)),
+                  exact);
+  }
+  const Vec flags = p::shuffle(fpscr(), V128::of(0x07060504, 0x07060504, 0x0B0A0908, 0x0B0A0908));
+  const Vec was_exact = p::eq<u32>(flags & all<u32>(semantics::spu_inexact), V128{});
+  // Within these bounds nothing overflows or underflows, the error terms included.
+  const f64 bound = op == SpuDoubleOp::round ? 0x1p126 : 0x1p400;
+  const auto unusual = [&](const Vec& x) {
+    return p::and_not(outside(x, 1 / bound, bound), is_zero(x));
+  };
+  const Vec x = swapped(a);
+  return rounding_to_nearest([&] {
+    if (op == SpuDoubleOp::round) {
+      const Vec singles = p::to_single(x);
+      const Vec placed = p::shuffle(singles, V128::of(0x03020100, ~0U, 0x07060504, ~0U));
+      return repair(placed, unusual(x) | (was_exact & p::ne<f64>(p::to_double(singles), x)), exact);
+    }
+    const bool sums = op <= SpuDoubleOp::sub;
+    const bool subtracts =
+        op == SpuDoubleOp::sub || op == SpuDoubleOp::msub || op == SpuDoubleOp::nmsub;
+    const Vec y = sums ? Vec(all<f64>(1)) : swapped(b);
+    const Vec z = op == SpuDoubleOp::mul
+                      ? Vec(signs<f64>())
+                      : swapped(sums ? b : c) ^ (subtracts ? signs<f64>() : V128{});
+    const Vec sum = sums ? p::add<f64>(x, z) : p::fma<f64>(x, y, z);
+    const Vec result = swapped(op >= SpuDoubleOp::nmsub ? sum ^ signs<f64>() : sum);
+    const Vec rare = unusual(x) | unusual(y) | unusual(z);
+    return repair(result, rare | was_exact, [&] {
+      const Vec product = p::mul<f64>(x, y);
+      const Vec rounded = ~is_zero(p::fma<f64>(x, y, product ^ signs<f64>())) |
+                          p::ne<f64>(p::sub<f64>(sum, product), z) |
+                          p::ne<f64>(p::sub<f64>(sum, z), product);
+      return repair(result, rare | (was_exact & rounded), exact);
+    });
+  });
 }
 
 }  // namespace synth::jit

@@ -13,8 +13,8 @@ struct Translators {
   static constexpr Entry entry = semantics::invoke<Function, IrMachine>;
 };
 
-constexpr auto ppc_translators = semantics::ppc_entries<Translators, IrMachine>();
-constexpr auto spu_translators = semantics::spu_entries<Translators, IrMachine>();
+constexpr auto ppc_translators = semantics::entries<Isa::ppc, Translators, IrMachine>();
+constexpr auto spu_translators = semantics::entries<Isa::spu, Translators, IrMachine>();
 
 }  // namespace
 
@@ -24,7 +24,7 @@ IrMachine::Outcome IrMachine::translate(u64 address, u32 word) {
   pc_ = address;
   form_ = row->effects;
   outcome_ = {};
-  raises_vector_flags |= row->unit == isa::Unit::vector_float;
+  float_use.vmx |= row->unit == isa::Unit::vector_float;
   const auto translator =
       isa_ == Isa::ppc ? ppc_translators[row->index()] : spu_translators[row->index()];
   translator(*this, row->extract(word));

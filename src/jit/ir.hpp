@@ -25,19 +25,20 @@ constexpr Slot slot_of(machine::VecSlot slot) { return machine::int_slots + slot
 constexpr bool holds_vector(Slot slot) { return slot >= machine::int_slots; }
 
 enum class Form : u8 {
-  constant,    // in no block
-  parameter,   // set by the edges into its block
-  primitive,   // op on lanes of args
-  copy,        // args[0]
-  get,         // slot `number`
-  set,         // slot `number` = args[0]
-  read_fpscr,  // word 0
-  table_load,  // like load, from memory that does not change while code runs
-  load,        // `lane` or a vector from host address args[0] + args[1] + number
-  store,       // args[2] to the same
-  call,        // helper(variant `number`, args)
-  repair,      // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
-  exit_if,     // take exit `number` if args[0] op args[1]
+  constant,   // in no block
+  parameter,  // set by the edges into its block
+  primitive,  // op on lanes of args
+  copy,       // args[0]
+  get,        // slot `number`
+  set,        // slot `number` = args[0]
+  read_fpscr,
+  set_rounding,  // to nearest, or if `number` is 1 towards zero
+  table_load,    // like load, from memory that does not change while code runs
+  load,          // `lane` or a vector from host address args[0] + args[1] + number
+  store,         // args[2] to the same
+  call,          // helper(variant `number`, args)
+  repair,        // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
+  exit_if,       // take exit `number` if args[0] op args[1]
 };
 
 struct Instr {
@@ -55,7 +56,8 @@ struct Instr {
   [[nodiscard]] bool is(Op wanted) const { return form == Form::primitive && op == wanted; }
   [[nodiscard]] u64 scalar() const { return constant.lanes<u64>()[0]; }
   [[nodiscard]] bool has_result() const {
-    return form != Form::set && form != Form::store && form != Form::exit_if;
+    return form != Form::set && form != Form::store && form != Form::exit_if &&
+           form != Form::set_rounding;
   }
 };
 
@@ -99,7 +101,8 @@ struct Function {
   std::vector<std::vector<Ref>> cold;
   std::vector<Edge> exits;
   int guest_length = 0;
-  bool hides_float_flags = false;  // the host flags it raises must not reach the guest's FPSCR
+  bool hides_float_flags = false;  // it puts the host's float mode and flags back as it leaves
+  bool rounds_to_nearest = false;  // though it is SPU code
 
   const Instr& operator[](Ref ref) const { return instrs[ref]; }
 };

@@ -24,6 +24,13 @@ struct Mode {
   [[nodiscard]] int index() const { return (non_java ? 1 : 0) + (unusual_fpscr ? 2 : 0); }
 };
 
+/// The kinds of float arithmetic in some code, which decide the host mode that it runs in.
+struct FloatUse {
+  bool vmx = false;
+  bool spu_single = false;
+  bool spu_double = false;
+};
+
 struct Access {
   Ref address;
   int log_size;
@@ -83,7 +90,7 @@ class IrMachine {
   SlotSet deferred;   // kept in host registers, and stored only on the way out
   SlotSet reads;      // slots that were read before any write
   SlotSet writes;
-  bool raises_vector_flags = false;
+  FloatUse float_use;
   /// May place an access itself, which then goes unchecked.
   std::function<std::optional<Place>(const Access&)> intercept;
 
@@ -95,9 +102,7 @@ class IrMachine {
   void set(machine::VecSlot slot, const Vec& value) { write(slot_of(slot), value.in(b_)); }
 
   [[nodiscard]] u64 pc() const { return pc_; }
-  [[nodiscard]] bool records() const { return (form_ & isa::effect::records) != 0; }
-  [[nodiscard]] bool overflows() const { return (form_ & isa::effect::overflows) != 0; }
-  [[nodiscard]] bool links() const { return (form_ & isa::effect::links) != 0; }
+  [[nodiscard]] bool is(isa::Effects effect) const { return (form_ & effect) != 0; }
   [[nodiscard]] bool non_java() const { return mode_.non_java; }
 
   template <class T>
@@ -120,6 +125,7 @@ class IrMachine {
   void branch(const Int& taken, const Int& target) {
     outcome_ = {false, taken.in(b_), target.in(b_)};
   }
+  void trap_if(const Int& flag, const char* /*message*/) { interpret_if(flag); }
   void interpret(const auto& /*action*/) { outcome_.interpret = true; }
 
   Vec repair(const Vec& value, const Vec& mask, auto exact) {
@@ -132,6 +138,7 @@ class IrMachine {
                       const Vec& b, const Vec& c);
   std::array<Int, 4> ppe_compare(bool ordered, const Vec& a, const Vec& b);
   Vec spu_single(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c);
+  Vec spu_double(semantics::SpuDoubleOp op, const Vec& a, const Vec& b, const Vec& c);
 
  private:
   /// Hands the current instruction to the interpreter if `flag` is set.
@@ -143,6 +150,9 @@ class IrMachine {
   Vec as_single(const Vec& x);
   Vec guarded_ppe_result(semantics::FloatKind kind, const std::array<Vec, 3>& operands);
   Vec denormal_lanes(const Vec& x);
+  Vec fpscr();
+  /// Runs `operation` with the host rounding to nearest.
+  Vec rounding_to_nearest(auto operation);
 
   Builder& b_;
   Isa isa_;

@@ -9,7 +9,8 @@ namespace {
 namespace fpscr = semantics::fpscr;
 
 Mode mode_of(const machine::Core& core) {
-  if (core.isa == Isa::spu) return {};
+  if (core.isa == Isa::spu)
+    return {false, (core.state.fpscr.words[0] & semantics::spu_rounding_modes) != 0};
   return {core.state[machine::slot::non_java] != 0,
           (core.state.fpscr.words[0] & (fpscr::enables | fpscr::RN)) != 0};
 }

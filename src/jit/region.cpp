@@ -37,12 +37,12 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   scanned.ends_node = true;
   scanned.falls_through = !b.is_constant(outcome.taken);
   // A callee gets a region of its own, which all its callers share.
-  const bool is_call = text.isa == Isa::ppc ? m.links() : m.writes.any();
+  const bool is_call = m.is(isa::effect::links) || (text.isa == Isa::spu && m.writes.any());
   if (b.is_constant(outcome.target) && !is_call) scanned.target = b[outcome.target].scalar();
   return scanned;
 }
 
-std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, bool& raises_vector_flags) {
+std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse& float_use) {
   Function scratch;
   Builder builder(scratch);
   builder.add_block(1);
@@ -60,7 +60,7 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, bool& rai
   for (const u64 start : starts) {
     if (const auto it = code.find(start); it != code.end()) it->second.starts_node = true;
   }
-  raises_vector_flags = m.raises_vector_flags;
+  float_use = m.float_use;
   return code;
 }
 
@@ -129,7 +129,7 @@ void find_loops(std::vector<Node>& nodes) {
 }  // namespace
 
 Region::Region(const Text& text, Mode mode, u64 entry) {
-  auto code = explore(text, mode, entry, raises_vector_flags);
+  auto code = explore(text, mode, entry, float_use);
   length = static_cast<int>(code.size());
   add_in_postorder(code, entry, nodes);
   std::ranges::reverse(nodes);

@@ -42,7 +42,7 @@ struct Region {
   /// In reverse postorder: only the edges that close a loop lead to an earlier node.
   std::vector<Node> nodes;
   int length = 0;
-  bool raises_vector_flags = false;
+  FloatUse float_use;
 };
 
 /// Translates a node's instructions, and returns the outcome of the last.

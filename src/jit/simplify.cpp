@@ -96,6 +96,11 @@ Ref Builder::simplify_vector(const Instr& instr) {
   const V128 value = function_[b].constant;
   if (instr.op == Op::and_ && (~value).is_zero()) return a;
   if (instr.op == Op::shuffle) {
+    if (first.is(Op::shuffle) && is_constant(first.args[1])) {
+      const V128 both =
+          prim::shuffle(function_[first.args[1]].constant, value) | (value & prim::all<u8>(0x80));
+      return primitive(Op::shuffle, instr.lane, first.args[0], constant(both));
+    }
     if (prim::sign_bits(value) == 0xFFFF) return constant(V128{});
     if ((value & prim::all<u8>(0x8F)) == V128::bytes([](int byte) { return byte ^ 3; })) return a;
   }

@@ -20,6 +20,7 @@ class Translator {
 
   void run() {
     b_.add_block(1);
+    if (function_.rounds_to_nearest) b_.append({.form = Form::set_rounding});
     starts_[0].arrivals.push_back({0, &Block::next, m_.values});
     for (int n = 0; n < static_cast<int>(nodes_.size()); ++n) {
       begin_node(n);
@@ -163,7 +164,8 @@ class Translator {
 Function translate(const Text& text, Mode mode, const Region& region) {
   Function function;
   function.guest_length = region.length;
-  function.hides_float_flags = region.raises_vector_flags;
+  function.rounds_to_nearest = region.float_use.spu_double && !region.float_use.spu_single;
+  function.hides_float_flags = region.float_use.vmx || function.rounds_to_nearest;
   function.instrs.reserve(64 + 16 * static_cast<std::size_t>(region.length));
   Translator(function, text, mode, region).run();
   return function;

@@ -20,6 +20,8 @@ int Recorder::add_instruction(const Instruction& instruction) {
       fail(row.mnemonic() + ": an operand belongs to another stream");
     for (std::size_t i = 0; i < row.arity; ++i) {
       if (!instruction.is_symbol(i) || !isa::is_register(row.fields[i]->kind)) continue;
+      if (i == 0 && (row.effects & isa::effect::multiple) != 0)
+        fail(row.mnemonic() + " uses a run of registers, which a variable cannot start");
       VariableInfo& variable = tree.variables[instruction.operand(i)];
       check_in_scope(variable.block, "variable");
       variable.named_by_raw_code = true;

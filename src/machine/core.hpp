@@ -4,6 +4,7 @@
 #include <string>
 
 #include "machine/memory.hpp"
+#include "machine/reservation.hpp"
 #include "machine/state.hpp"
 #include "synth/isa/instruction.hpp"
 
@@ -12,6 +13,7 @@ namespace synth::machine {
 enum class Status : u8 {
   running,
   blocked,  // `pc` is the instruction to try again
+  calling,  // a PPE thread has made a system call, and `pc` is after it
   stopped,
 };
 
@@ -36,6 +38,7 @@ class Core {
   const Isa isa;
   Memory& memory;
   Status status = Status::running;
+  Reservation reservation;
   State state;
 
  protected:

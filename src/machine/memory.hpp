@@ -56,6 +56,13 @@ class Memory {
     return windows_[2 * std::min(address >> region_shift, region_count()) + (write ? 1 : 0)];
   }
 
+  /// Tells a mapped line apart from all others, across runs too.
+  [[nodiscard]] std::uintptr_t host_line(u64 address) const {
+    const Window& whole = window(address, false);
+    return reinterpret_cast<std::uintptr_t>(whole.host) +
+           ((address & ~(line_size - 1)) - whole.begin);
+  }
+
   /// Any access. One that is not allowed throws a Trap and changes nothing.
   void read(u64 address, Cursor to, u64 size, Access access) const;
   void write(u64 address, Cursor from, u64 size, Access access);

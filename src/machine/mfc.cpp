@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "machine/reservation.hpp"
 #include "machine/trap.hpp"
 #include "synth/isa/spu.hpp"
 
@@ -46,6 +47,7 @@ void Mfc::enqueue(u32 opcode) {
 void Mfc::transfer(bool put, u32 local, u64 address, u32 size) {
   if (put) {
     memory_.write(address, local_store_.at(local), size, Memory::Access::dma);
+    Reservation::lose(memory_, address, size);
   } else {
     memory_.read(address, local_store_.at(local), size, Memory::Access::dma);
     local_store_.note_write(local, size);

@@ -19,6 +19,8 @@ Spu::Spu(Memory& memory, u64 text_size)
 std::optional<u32> Spu::read_channel(int channel) {
   std::optional<u32> value;
   switch (channel) {
+    case spu::SPU_RdSRR0: return state[slot::srr0];
+    case spu::SPU_RdMachStat: return state[slot::interrupts_enabled];
     case spu::MFC_RdTagMask: return mfc_.tag_mask;
     case spu::MFC_RdTagStat: value = std::exchange(mfc_.tag_status, std::nullopt); break;
     case spu::SPU_RdInMbox:
@@ -33,6 +35,7 @@ std::optional<u32> Spu::read_channel(int channel) {
 
 void Spu::write_channel(int channel, u32 value) {
   switch (channel) {
+    case spu::SPU_WrSRR0: state[slot::srr0] = value & 0x3FFFC; break;
     case spu::MFC_LSA: mfc_.next.local = value; break;
     case spu::MFC_EAH: mfc_.next.address_high = value; break;
     case spu::MFC_EAL: mfc_.next.address_low = value; break;
@@ -54,6 +57,9 @@ void Spu::write_channel(int channel, u32 value) {
 
 u32 Spu::channel_count(int channel) const {
   switch (channel) {
+    case spu::SPU_RdMachStat:
+    case spu::SPU_WrSRR0:
+    case spu::SPU_RdSRR0:
     case spu::MFC_LSA:
     case spu::MFC_EAH:
     case spu::MFC_EAL:

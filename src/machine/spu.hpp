@@ -32,6 +32,7 @@ class Spu final : public Core {
   Mailbox in_mbox{4};
   Mailbox out_mbox{1};
   u32 stop_code = 0;
+  bool is_powerxcell = false;
 
  private:
   void block(int channel) {

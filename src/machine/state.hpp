@@ -41,6 +41,7 @@ constexpr VecSlot pending_operand(int n) { return {65 + n}; }
 
 // SPU
 constexpr VecSlot spu(int n) { return {n}; }
+inline constexpr IntSlot srr0{0}, interrupts_enabled{1};
 
 }  // namespace slot
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,19 +30,19 @@ struct Signature {
   /// Two parameters, by index.
   using Pair = std::pair<int, int>;
 
-  std::vector<Parameter> parameters;
+  std::vector<Parameter> parameters{};
   bool takes_rank = false;
   /// Hand-written code, which takes any arguments in the ABI's registers.
   bool untyped = false;
   /// Raw instructions may write to any array that allows it.
   bool has_raw_code = false;
 
-  std::optional<ResultType> result;
+  std::optional<ResultType> result{};
   /// Without a typed result: whether r3, or an SPU's normal stop code, is the result.
   bool returns_register = false;
 
-  std::vector<Pair> equal_lengths;
-  std::vector<Pair> disjoint;
+  std::vector<Pair> equal_lengths{};
+  std::vector<Pair> disjoint{};
   /// Iterations may run out of order, so a written array cannot partly overlap another.
   bool reorders = false;
   /// An array that every worker would write in full, or -1.
@@ -59,15 +60,55 @@ struct Signature {
   }
 };
 
+/// Where PPE code goes unless it has an address of its own. An SPU's goes to 0.
+inline constexpr std::uint32_t default_ppe_origin = 0x10000;
+constexpr std::uint32_t default_origin(Isa isa) { return isa == Isa::ppc ? default_ppe_origin : 0; }
+
+/// The limits of a program's image, without and with the zeros that follow it.
+inline constexpr std::uint64_t max_image_size = 256 << 20, max_memory_size = 1 << 30;
+
 struct Program {
   Isa isa;
-  /// Position-independent on the PPE; loaded at 0 on an SPU. The entry is the first word.
-  std::vector<std::uint32_t> words;
-  /// For each word, the user's line.
-  std::vector<Where> lines;
+  std::uint32_t origin = default_origin(isa);
+  /// The image: the text, then any data.
+  std::vector<std::uint32_t> words{};
+  std::size_t text_words = 0;
+  /// Bytes of zeros after the image.
+  std::uint32_t zeros = 0;
+  std::uint32_t entry = origin;
+  std::uint64_t toc = 0;  // for the PPE's r2
+  /// Whether some word depends on the origin.
+  bool has_addresses = false;
+  /// An SPU program from an ELF file: it is entered as libspe2 does, and has an exit status.
+  bool is_executable = false;
+  std::map<std::string, std::uint64_t> symbols{};
+
+  /// For each word of the text, the user's line; or empty.
+  std::vector<Where> lines{};
   /// How much stack the code needs, if that is known.
-  std::optional<std::uint32_t> stack_size;
-  Signature signature;
+  std::optional<std::uint32_t> stack_size{};
+  /// The local store from here up is taken by buffers and the stack, if it is not 0.
+  std::uint32_t buffers_begin = 0;
+  Signature signature{};
+
+  [[nodiscard]] std::span<const std::uint32_t> text() const {
+    return std::span(words).first(text_words);
+  }
 };
+
+/// The signature of code that was not generated.
+inline Signature hand_written() {
+  return {.untyped = true, .has_raw_code = true, .returns_register = true};
+}
+
+/// Big-endian bytes as words, with zeros to fill the last, and back.
+std::vector<std::uint32_t> to_words(std::span<const std::uint8_t> bytes);
+std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words);
+
+/// Throws SynthesisError if an SPU program runs into its buffers, or off the local store.
+void check_fits_local_store(const Program& program);
+
+/// Source that assembles to the same words.
+std::string listing(const Program& program);
 
 }  // namespace synth::object

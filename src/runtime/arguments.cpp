@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "object/abi.hpp"
 
@@ -28,22 +30,40 @@ Scalar untyped_scalar(Isa isa, Scalar value) {
   return value.cast(DType::uint32);
 }
 
-void bind_untyped(BoundArguments& bound, Isa isa, std::span<const Argument> arguments) {
+void bind_untyped(BoundArguments& bound, Isa isa, std::span<const Argument> arguments,
+                  const std::string& prefix) {
   for (const Argument& argument : arguments) {
+    const auto name = [&] { return prefix + std::to_string(bound.values.size() + 1); };
     if (const auto* view = std::get_if<ArrayView>(&argument.value)) {
-      add_array(bound, fmt::format("argument {}", bound.values.size() + 1), *view, view->writable);
+      add_array(bound, name(), *view, view->writable);
+    } else if (const auto* list = std::get_if<std::vector<Argument>>(&argument.value)) {
+      const auto words = std::make_shared<std::vector<u32>>(4 * list->size());
+      ArrayView storage{std::span(*words)};
+      storage.owner = words;
+      const std::string inner_prefix = name() + ".";
+      add_array(bound, name(), storage, true);
+      std::vector<BoundArguments::Value> outer = std::exchange(bound.values, {});
+      bind_untyped(bound, Isa::spu, *list, inner_prefix);
+      const int array = outer.back().array;
+      bound.blocks.push_back({array, std::exchange(bound.values, std::move(outer))});
     } else {
       bound.values.push_back({untyped_scalar(isa, std::get<Scalar>(argument.value))});
     }
   }
 }
 
+std::string describe(const Argument& argument) {
+  if (const auto* view = std::get_if<ArrayView>(&argument.value))
+    return fmt::format("an array of {}", name_of(view->dtype));
+  const auto* scalar = std::get_if<Scalar>(&argument.value);
+  return scalar != nullptr ? std::string(name_of(scalar->dtype)) : "a tuple";
+}
+
 Scalar checked_scalar(const Parameter& parameter, const Argument& argument) {
   const auto* value = std::get_if<Scalar>(&argument.value);
   if (value == nullptr || (is_float(value->dtype) && !is_float(parameter.dtype))) {
     throw TypeError(fmt::format("parameter '{}' is {}, and the argument is {}", parameter.name,
-                                name_of(parameter.dtype),
-                                value == nullptr ? "an array" : name_of(value->dtype)));
+                                name_of(parameter.dtype), describe(argument)));
   }
   if (!value->fits(parameter.dtype)) {
     throw ValueError(fmt::format("parameter '{}' is {}, which cannot hold {}", parameter.name,
@@ -52,12 +72,12 @@ Scalar checked_scalar(const Parameter& parameter, const Argument& argument) {
   return value->cast(parameter.dtype);
 }
 
-const ArrayView& checked_array(Isa isa, const Parameter& parameter, const ArrayView* view) {
+const ArrayView& checked_array(Isa isa, const Parameter& parameter, const Argument* argument) {
+  const ArrayView* view =
+      parameter.bound ? &*parameter.bound : std::get_if<ArrayView>(&argument->value);
   if (view == nullptr || view->dtype != parameter.dtype) {
-    throw TypeError(fmt::format(
-        "parameter '{}' is an array of {}, and the argument is {}", parameter.name,
-        name_of(parameter.dtype),
-        view == nullptr ? "a number" : fmt::format("an array of {}", name_of(view->dtype))));
+    throw TypeError(fmt::format("parameter '{}' is an array of {}, and the argument is {}",
+                                parameter.name, name_of(parameter.dtype), describe(*argument)));
   }
   if (view->axes.size() != 1)
     throw ValueError(
@@ -121,8 +141,7 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
       continue;
     }
     const ArrayView& view =
-        checked_array(program.isa, parameter,
-                      parameter.bound ? &*parameter.bound : std::get_if<ArrayView>(&next++->value));
+        checked_array(program.isa, parameter, parameter.bound ? nullptr : next++);
     views[index] = &view;
     add_array(bound, parameter.name, view,
               parameter.written || (signature.has_raw_code && view.writable));
@@ -145,9 +164,30 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
   BoundArguments bound;
   bound.arrays.reserve(arguments.size());
   bound.values.reserve(2 * arguments.size());
-  signature.untyped ? bind_untyped(bound, program.isa, arguments)
+  if (program.is_executable && arguments.size() > 2)
+    throw TypeError("an SPU executable takes at most 2 arguments: argp and envp");
+  signature.untyped ? bind_untyped(bound, program.isa, arguments, "argument ")
                     : bind_typed(bound, program, arguments);
+  for (std::size_t i = 0; program.is_executable && i < bound.values.size(); ++i) {
+    if (const auto* number = std::get_if<Scalar>(&arguments[i].value))
+      bound.values[i].scalar = number->cast(DType::uint64);
+  }
   return bound;
+}
+
+V128 in_preferred_slot(Scalar value) {
+  const auto low = static_cast<u32>(value.bits);
+  return size_of(value.dtype) == 8 ? V128::of(value.bits >> 32, low, 0, 0) : V128::of(low, 0, 0, 0);
+}
+
+void BoundArguments::map(machine::Memory& memory) {
+  map_arrays(arrays, memory);
+  for (const Block& block : blocks) {
+    for (std::size_t i = 0; i < block.values.size(); ++i) {
+      const V128 image = in_preferred_slot(resolve(block.values[i]));
+      std::memcpy(arrays[block.array].view.data + 16 * i, &image, 16);
+    }
+  }
 }
 
 }  // namespace synth::runtime

@@ -13,10 +13,27 @@ struct BoundArguments {
     int array = -1;  // if set, the value is this array's address
   };
 
+  /// A list of values, passed as the address of a quadword for each.
+  struct Block {
+    int array;
+    std::vector<Value> values;
+  };
+
+  /// Maps the arrays, and fills the blocks.
+  void map(machine::Memory& memory);
+  /// Call after `map`.
+  [[nodiscard]] Scalar resolve(const Value& value) const {
+    return value.array < 0 ? value.scalar : Scalar::of(arrays[value.array].address);
+  }
+
   std::vector<MappedArray> arrays;
   /// In passing order, without the rank and the number of workers.
   std::vector<Value> values;
+  std::vector<Block> blocks;
 };
+
+/// A scalar as an SPU register holds it.
+V128 in_preferred_slot(Scalar value);
 
 /// Throws TypeError or ValueError, naming the parameter.
 BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments,

@@ -4,21 +4,22 @@
 
 #include "isa/syntax.hpp"
 #include "machine/trap.hpp"
-#include "runtime/loader.hpp"
+#include "runtime/services.hpp"
 
 namespace synth::runtime {
 
 Job::Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
-         std::span<const Argument> arguments, int workers, bool returns_float)
+         std::span<const Argument> arguments, const Launch& launch, Output& output)
     : program_(std::move(program)),
-      arguments_(bind_arguments(*program_, arguments, workers)),
-      memory_(make_memory(*program_, workers)),
-      returns_float_(returns_float) {
-  map_arrays(arguments_.arrays, *memory_);
-  tasks.reserve(workers);
-  for (int rank = 0; rank < workers; ++rank)
+      arguments_(bind_arguments(*program_, arguments, launch.workers)),
+      memory_(make_memory(*program_, launch.workers)),
+      returns_float_(launch.returns_float),
+      output_(output) {
+  arguments_.map(*memory_);
+  tasks.reserve(launch.workers);
+  for (int rank = 0; rank < launch.workers; ++rank)
     tasks.push_back(
-        {*this, rank, {make_core(*program_, *memory_, arguments_, rank, workers), code}});
+        {*this, rank, {make_core(*program_, *memory_, arguments_, rank, launch), code}});
 }
 
 std::string Job::describe(const Task& task) const {
@@ -28,7 +29,15 @@ std::string Job::describe(const Task& task) const {
       fmt::format("{} {} at 0x{:x}", core.isa == Isa::spu ? "SPU" : "PPE thread", task.rank, pc);
   if (pc - core.code().base() < core.code().size())
     text += " (" + isa::disassemble(core.isa, core.code().word(pc)) + ")";
-  const u64 index = (pc - load_address(core.isa)) / 4;
+  const std::pair<const std::string, u64>* nearest = nullptr;
+  for (const auto& symbol : program_->symbols) {
+    if (symbol.second <= pc && (nearest == nullptr || symbol.second > nearest->second))
+      nearest = &symbol;
+  }
+  if (nearest != nullptr && pc - program_->origin < 4 * program_->text_words &&
+      isa::is_plain_symbol(nearest->first))
+    text += " in " + nearest->first;
+  const u64 index = (pc - program_->origin) / 4;
   return index < program_->lines.size() ? program_->lines[index].prefix(text) : text;
 }
 
@@ -36,6 +45,7 @@ std::exception_ptr Job::run_slice(Task& task) const noexcept {
   try {
     try {
       task.executor.run_slice();
+      serve(task.core(), output_);
     } catch (const machine::Trap& trap) {
       throw Fault(describe(task) + ": " + trap.what(), task.core().state.pc);
     }

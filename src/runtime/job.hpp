@@ -3,8 +3,9 @@
 
 #include <exception>
 
-#include "runtime/arguments.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/loader.hpp"
+#include "runtime/output.hpp"
 
 namespace synth::runtime {
 
@@ -38,7 +39,7 @@ struct Task {
 class Job {
  public:
   Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
-      std::span<const Argument> arguments, int workers, bool returns_float);
+      std::span<const Argument> arguments, const Launch& launch, Output& output);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;
@@ -65,6 +66,7 @@ class Job {
   BoundArguments arguments_;
   std::unique_ptr<machine::Memory> memory_;
   bool returns_float_;
+  Output& output_;
 };
 
 }  // namespace synth::runtime

@@ -32,8 +32,7 @@ void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
     core.state[slot::fpr(place.reg)] =
         V128::all(value.dtype == DType::float32 ? prim::widen_single(low) : value.bits);
   } else {
-    core.state[slot::spu(place.reg)] =
-        size_of(value.dtype) == 8 ? V128::of(value.bits >> 32, low, 0, 0) : V128::of(low, 0, 0, 0);
+    core.state[slot::spu(place.reg)] = in_preferred_slot(value);
   }
 }
 
@@ -54,7 +53,10 @@ Result ppe_result(const machine::State& state, object::ResultType type) {
   return scalar_result(type.dtype, type.dtype == DType::float32 ? prim::narrow_double(bits) : bits);
 }
 
-Result spu_result(const machine::Spu& spu, const object::Signature& signature) {
+Result spu_result(const machine::Spu& spu, const Program& program) {
+  const object::Signature& signature = program.signature;
+  if (program.is_executable && spu.stop_code >> 8 == object::spu_exit_code >> 8)
+    return scalar_result(DType::int64, spu.stop_code & 0xFF);
   const bool exited = spu.stop_code == object::spu_exit_code;
   if (!exited || !signature.result)
     return exited && !signature.returns_register ? Result{}
@@ -68,40 +70,42 @@ Result spu_result(const machine::Spu& spu, const object::Signature& signature) {
 
 }  // namespace
 
-u64 load_address(Isa isa) { return isa == Isa::ppc ? 0x10000 : 0; }
-
 std::unique_ptr<machine::Memory> make_memory(const Program& program, int workers) {
-  const u64 base = load_address(Isa::ppc);
-  if (program.isa == Isa::spu) return std::make_unique<machine::Memory>(base, 0, 0);
-  const u64 text_size = 4 * program.words.size();
-  auto memory = std::make_unique<machine::Memory>(
-      base, whole_lines(text_size) + workers * stack_size(program), text_size);
-  memory->low().load(base, program.words);
+  if (program.isa == Isa::spu)
+    return std::make_unique<machine::Memory>(object::default_ppe_origin, 0, 0);
+  const u64 size =
+      whole_lines(4 * program.words.size() + program.zeros) + workers * stack_size(program);
+  auto memory = std::make_unique<machine::Memory>(program.origin, size, 4 * program.text_words);
+  memory->low().load(program.origin, program.words);
   return memory;
 }
 
 std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory& memory,
-                                         const BoundArguments& arguments, int rank, int workers) {
+                                         const BoundArguments& arguments, int rank,
+                                         const Launch& launch) {
   std::unique_ptr<machine::Core> core;
   if (program.isa == Isa::ppc) {
     core = std::make_unique<machine::Ppe>(memory);
     const u64 top = memory.low().base() + memory.low().size() - rank * stack_size(program);
     core->state[slot::gpr(1)] = top - object::ArgumentPlaces::ppe_caller_frame;
+    core->state[slot::gpr(2)] = program.toc;
   } else {
-    const auto text_size = static_cast<u32>(4 * program.words.size());
-    core = std::make_unique<machine::Spu>(memory, text_size);
+    auto spu = std::make_unique<machine::Spu>(memory, 4 * program.text_words);
+    spu->is_powerxcell = launch.model == Model::powerxcell8i;
+    core = std::move(spu);
     core->code().load(0, program.words);
     const u32 top = object::spu_stack_top - object::spu_frame_header;
-    core->state[slot::spu(1)] = V128::of(top, top - std::min(top, text_size), 0, 0);
+    const auto used = static_cast<u32>(4 * program.words.size() + program.zeros);
+    core->state[slot::spu(1)] = V128::of(top, top - std::min(top, used), 0, 0);
   }
-  core->state.pc = load_address(program.isa);
+  core->state.pc = program.entry;
 
   object::ArgumentPlaces places(program.isa);
   const auto add = [&](Scalar value) { pass(*core, places.next(value.dtype), value); };
-  for (const auto& [scalar, array] : arguments.values)
-    add(array < 0 ? scalar : Scalar::of(arguments.arrays[array].address));
+  if (program.is_executable) add(Scalar::of<u64>(rank));  // the SPE's id, before argp and envp
+  for (const BoundArguments::Value& value : arguments.values) add(arguments.resolve(value));
   if (program.signature.takes_rank) {
-    for (const int value : {rank, workers})
+    for (const int value : {rank, launch.workers})
       add(Scalar::of(value).cast(object::size_dtype(program.isa)));
   }
   return core;
@@ -109,7 +113,7 @@ std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory
 
 Result read_result(const Program& program, const machine::Core& core, bool returns_float) {
   const object::Signature& signature = program.signature;
-  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), signature);
+  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), program);
   if (signature.result) return ppe_result(core.state, *signature.result);
   if (returns_float && signature.has_raw_code) return ppe_result(core.state, {DType::float64, 1});
   return signature.returns_register ? ppe_result(core.state, {DType::int64, 1}) : Result{};

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "runtime/loader.hpp"
-
 namespace synth::runtime {
 namespace {
 
@@ -31,7 +29,12 @@ bool finished(const Job& job) { return std::ranges::all_of(job.tasks, &Task::don
 
 Machine::Machine(ProcessorOptions options)
     : engine(choose_engine(options.engine)),
-      poll(std::move(options.poll)),
+      model(options.model),
+      output(std::move(options.output)),
+      poll([this, own = std::move(options.poll)] {
+        output.deliver();
+        if (own) own();
+      }),
       scheduler(choose_threads(options.threads)) {}
 
 Machine::~Machine() {
@@ -46,8 +49,10 @@ std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Prog
   }
   Cached& cached = cache_[program.get()];
   if (cached.program.expired()) {
-    cached = {program, std::make_shared<Code>(program->isa, load_address(program->isa),
-                                              program->words, engine == Engine::jit)};
+    cached = {program,
+              std::make_shared<Code>(program->isa, program->origin,
+                                     std::vector(program->text().begin(), program->text().end()),
+                                     engine == Engine::jit)};
   }
   return cached.code;
 }
@@ -71,7 +76,11 @@ void Machine::run_alone(Job& job, Patience& patience) {
 
 void Machine::run(Job& job, Timeout timeout) {
   Patience patience(timeout, poll);
-  if (job.tasks.size() == 1) return run_alone(job, patience);
+  delivering(
+      [&] { job.tasks.size() == 1 ? run_alone(job, patience) : run_together(job, patience); });
+}
+
+void Machine::run_together(Job& job, Patience& patience) {
   scheduler.start(job, true);
   try {
     scheduler.wait(job, patience, [&] {

@@ -27,7 +27,21 @@ class Machine {
   /// a lock of the embedding program.
   void release_finished();
 
+  /// Calls `wait`, and then delivers what was printed, however the wait ended.
+  void delivering(auto wait) {
+    try {
+      wait();
+    } catch (...) {
+      output.deliver();
+      throw;
+    }
+    output.deliver();
+  }
+
   const Engine engine;
+  const Model model;
+  Output output;
+  /// Delivers output, and calls the user's function.
   const std::function<void()> poll;
   Scheduler scheduler;
 
@@ -38,6 +52,7 @@ class Machine {
   };
 
   void run_alone(Job& job, Patience& patience);
+  void run_together(Job& job, Patience& patience);
 
   std::mutex mutex_;
   std::unordered_map<const object::Program*, Cached> cache_;

@@ -24,8 +24,10 @@ int count_workers(Isa isa, const RunOptions& options) {
 }  // namespace
 
 Results Kernel::run(std::span<const Argument> arguments) const {
-  runtime::Job job(program_, code_, arguments, count_workers(program_->isa, options_),
-                   options_.returns_float);
+  runtime::Job job(
+      program_, code_, arguments,
+      {count_workers(program_->isa, options_), options_.returns_float, machine_->model},
+      machine_->output);
   machine_->run(job, options_.timeout);
   Results results;
   for (const runtime::Task& task : job.tasks) results.push_back(job.result(task));
@@ -35,8 +37,9 @@ Results Kernel::run(std::span<const Argument> arguments) const {
 std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
   if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
   const int workers = count_workers(program_->isa, options_);
-  const auto job =
-      std::make_shared<runtime::Job>(program_, code_, arguments, workers, options_.returns_float);
+  const auto job = std::make_shared<runtime::Job>(
+      program_, code_, arguments, runtime::Launch{workers, options_.returns_float, machine_->model},
+      machine_->output);
   std::vector<Thread> threads;
   threads.reserve(workers);
   for (int rank = 0; rank < workers; ++rank) threads.emplace_back(machine_, job, rank);
@@ -64,6 +67,7 @@ Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
   Kernel kernel;
   kernel.machine_ = machine_;
   kernel.program_ = c.program();
+  object::check_fits_local_store(*kernel.program_);
   kernel.code_ = machine_->code_for(kernel.program_);
   kernel.options_ = options;
   return kernel;

@@ -29,7 +29,7 @@ void Patience::check() {
   if (timeout_ && now >= deadline_)
     throw TimeoutError(fmt::format("timed out after {} s", timeout_->count()));
   if (now < next_poll_) return;
-  if (poll_) poll_();
+  poll_();
   next_poll_ = Clock::now() + poll_interval;
 }
 

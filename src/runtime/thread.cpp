@@ -21,14 +21,15 @@ machine::Spu& spu_of(const Task& task) {
 void wait_for(runtime::Machine& machine, runtime::Job& job, Timeout timeout,
               const std::function<bool()>& ready) {
   runtime::Patience patience(timeout, machine.poll);
-  machine.scheduler.wait(job, patience, [&] {
+  const auto ended = [&] {
     if (ready()) return true;
     const auto hopeless = [](const Task& task) {
       return task.done() || (task.stuck() && !task.core().awaits_host());
     };
     if (patience.unlimited() && std::ranges::all_of(job.tasks, hopeless)) job.report_deadlock();
     return false;
-  });
+  };
+  machine.delivering([&] { machine.scheduler.wait(job, patience, ended); });
 }
 
 /// Tries a mailbox until it works, or the SPU has ended.

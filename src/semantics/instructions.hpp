@@ -5,13 +5,13 @@
 //
 //   Int, Vec                     a 64-bit and a 128-bit value, for the operations in primitives.hpp
 //   get(slot), set(slot, value)
-//   pc(), records(), overflows(), links(), non_java()      plain values in both
+//   pc(), is(effect), non_java()                           plain values in both
 //   load(T{}, address), store(T{}, address, value)         main storage; T is an integer or V128
 //   load_local(address), store_local(address, value)
-//   branch(taken, target)
+//   branch(taken, target), trap_if(flag, message)
 //   repair(value, mask, exact)   `value`, or `exact()` in the rare case that any lane is masked
 //   call(helper, variant, a, b, c)
-//   ppe_arithmetic, ppe_compare, spu_single                floats, with their status flags
+//   ppe_arithmetic, ppe_compare, spu_single, spu_double    floats, with their status flags
 //   interpret(action)            runs `action(core)`; the JIT hands the instruction over
 //
 // An instruction does all that can fault before its first `set`, so that it can be run again.
@@ -22,10 +22,12 @@
 #include "isa/table.hpp"
 #include "semantics/ppc_control.hpp"
 #include "semantics/ppc_floating.hpp"
+#include "semantics/ppc_system.hpp"
 #include "semantics/spu_control.hpp"
 #include "semantics/spu_floating.hpp"
 #include "semantics/vmx_floating.hpp"
 #include "semantics/vmx_movement.hpp"
+#include "semantics/vmx_sums.hpp"
 
 namespace synth::semantics {
 
@@ -38,31 +40,36 @@ void invoke(M& m, const std::array<s32, isa::max_operands>& operands) {
   }(Function);
 }
 
-// For each table row in order, Engine::entry<function, effects>; null for an extended mnemonic.
+/// The effects that tell apart the rows that share a function.
+inline constexpr isa::Effects form_effects = isa::effect::records | isa::effect::overflows |
+                                             isa::effect::links | isa::effect::enables_interrupts |
+                                             isa::effect::disables_interrupts;
 
-template <class Engine, class M>
-constexpr auto ppc_entries() {
+/// For each row of a table, Engine::entry<function, form>; null for an extended mnemonic.
+template <Isa Set, class Engine, class M>
+constexpr auto entries() {
   using namespace isa::effect;
-  return std::to_array<typename Engine::Entry>({
 #define SYNTH_ENTRY(name, function, encoding, fields, effects, unit) \
-  Engine::template entry<ppc::function<M>, (effects) & (records | overflows | links)>,
+  Engine::template entry<family::function<M>, (effects)&form_effects>,
+  if constexpr (Set == Isa::ppc) {
+    namespace family = ppc;
+    return std::to_array<typename Engine::Entry>({
 #define SYNTH_ROW SYNTH_ENTRY
 #define SYNTH_ALIAS(...) nullptr,
 #include "synth/isa/tables/ppc.def"
 #define SYNTH_ROW SYNTH_ENTRY
 #define SYNTH_ALIAS(...) nullptr,
 #include "synth/isa/tables/vmx.def"
-#undef SYNTH_ENTRY
-  });
-}
-
-template <class Engine, class M>
-constexpr auto spu_entries() {
-  return std::to_array<typename Engine::Entry>({
-#define SYNTH_ROW(name, function, ...) Engine::template entry<spu::function<M>, 0>,
+    });
+  } else {
+    namespace family = spu;
+    return std::to_array<typename Engine::Entry>({
+#define SYNTH_ROW SYNTH_ENTRY
 #define SYNTH_ALIAS(...) nullptr,
 #include "synth/isa/tables/spu.def"
-  });
+    });
+  }
+#undef SYNTH_ENTRY
 }
 
 }  // namespace synth::semantics

@@ -2,6 +2,9 @@
 // are the guest's.
 #pragma once
 
+#include <utility>
+
+#include "isa/table.hpp"
 #include "semantics/primitives.hpp"
 
 namespace synth::semantics {
@@ -75,6 +78,34 @@ auto multiply_high_halves(const auto& a, const auto& b) {
 template <class T>
 auto multiply_low_halves(const auto& a, const auto& b) {
   return p::mul<T>(low_half<T>(a), low_half<T>(b));
+}
+
+/// Each float times 2^scale, as a magnitude truncated to 32 bits, and the lanes where it needs
+/// more. Exponent 0 is zero, and exponent 255 is an ordinary one.
+auto scaled_magnitude(const auto& x, int scale) {
+  const auto exponent = p::shr<u32>(x, all<u32>(23)) & all<u32>(0xFF);
+  const auto zero = p::eq<u32>(exponent, V128{});
+  const auto count = p::sub<u32>(all<u32>(158 - scale), exponent);
+  const auto size = p::shr<u32>(p::shl<u32>(x, all<u32>(8)) | all<u32>(0x80000000), count);
+  return std::pair(p::and_not(size, zero), p::and_not(p::gt<s32>(V128{}, count), zero));
+}
+
+/// The same as integers of type T, and the lanes that saturated.
+template <class T>
+auto scaled_integers(const auto& x, int scale) {
+  const auto [size, huge] = scaled_magnitude(x, scale);
+  const auto negative = p::shr<s32>(x, all<u32>(31));
+  const auto limit = std::is_signed_v<T> ? p::sub<u32>(all<u32>(0x7FFFFFFF), negative) : ~negative;
+  const auto saturated = huge | p::gt<u32>(size, limit);
+  const auto kept = p::select(saturated, limit, size);
+  return std::pair(p::sub<u32>(kept ^ negative, negative), saturated);
+}
+
+/// The sum of the four bytes of each word.
+template <class Halfword, class Word>
+auto sum_bytes(const auto& x) {
+  const auto pairs = p::add<u16>(high_half<Halfword>(x), low_half<Halfword>(x));
+  return p::add<u32>(high_half<Word>(pairs), low_half<Word>(pairs));
 }
 
 }  // namespace synth::semantics

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "machine/time_base.hpp"
 #include "machine/trap.hpp"
 #include "semantics/ppc_integer.hpp"
 
@@ -23,7 +24,7 @@ void branch(M& m, int bo, int bi, const auto& target) {
   if ((bo & ignore_condition) == 0) {
     taken = taken & ((bo & condition_value) != 0 ? cr(m, bi) : cr(m, bi) ^ u64{1});
   }
-  if (m.links()) m.set(slot::lr, m.pc() + 4);
+  if (m.is(isa::effect::links)) m.set(slot::lr, m.pc() + 4);
   m.branch(taken, target);
 }
 
@@ -66,12 +67,25 @@ void mtcrf(auto& m, int field_mask, int rs) {
   }
 }
 
-inline constexpr int spr_xer = 1, spr_lr = 8, spr_ctr = 9, spr_vrsave = 256;
+inline constexpr int spr_xer = 1, spr_lr = 8, spr_ctr = 9, spr_vrsave = 256, spr_control = 136,
+                     spr_time_base = 268, spr_time_base_upper = 269, spr_version = 287;
 
 void refuse_spr(auto& m, int spr) {
   m.interpret([spr](auto& /*ppe*/) {
     throw machine::Trap("special register " + std::to_string(spr) + " is closed to user code");
   });
+}
+
+void read_time_base(auto& m, int rt, int spr) {
+  if (spr != spr_time_base && spr != spr_time_base_upper) return refuse_spr(m, spr);
+  m.interpret([=](auto& ppe) {
+    ppe.state[slot::gpr(rt)] = machine::time_base() >> (spr == spr_time_base ? 0 : 32);
+  });
+}
+
+void mcrxr(auto& m, int bf) {
+  set_field(m, bf, m.get(slot::so), m.get(slot::ov), m.get(slot::ca), u64{0});
+  for (const auto flag : {slot::so, slot::ov, slot::ca}) m.set(flag, u64{0});
 }
 
 void mfspr(auto& m, int rt, int spr) {
@@ -82,7 +96,10 @@ void mfspr(auto& m, int rt, int spr) {
     case spr_lr: return m.set(slot::gpr(rt), m.get(slot::lr));
     case spr_ctr: return m.set(slot::gpr(rt), m.get(slot::ctr));
     case spr_vrsave: return m.set(slot::gpr(rt), m.get(slot::vrsave));
-    default: return refuse_spr(m, spr);
+    case spr_control:
+      return m.set(slot::gpr(rt), u64{0x80C00001});  // thread 0; both enabled; running
+    case spr_version: return m.set(slot::gpr(rt), u64{0x00700501});  // Linux answers this one
+    default: return read_time_base(m, rt, spr);
   }
 }
 

@@ -15,7 +15,7 @@ inline void set_field_bits(machine::State& state, int field, u32 bits) {
 
 /// A record form copies the top of the FPSCR, which only the interpreter keeps current.
 void floating(auto& m, auto operation) {
-  if (!m.records()) return operation();
+  if (!m.is(isa::effect::records)) return operation();
   m.interpret([&](auto& ppe) {
     operation();
     set_field_bits(ppe.state, 1, ppe.state.fpscr.words[0] >> 28);
@@ -76,5 +76,56 @@ void compare_floats(auto& m, bool ordered, int field, int fa, int fb) {
 }
 void fcmpu(auto& m, int bf, int fa, int fb) { compare_floats(m, false, bf, fa, fb); }
 void fcmpo(auto& m, int bf, int fa, int fb) { compare_floats(m, true, bf, fa, fb); }
+
+void fres(auto& m, int ft, int fb) { unary(m, {FloatOp::reciprocal, true}, ft, fb); }
+void frsqrte(auto& m, int ft, int fb) { unary(m, {FloatOp::reciprocal_root}, ft, fb); }
+
+// The status register
+
+/// `change(state, status)` may alter the FPSCR. Its summary bits then follow from the rest.
+void with_status(auto& m, auto change) {
+  m.interpret([&](auto& ppe) {
+    u32 status = ppe.state.fpscr.words[0];
+    change(ppe.state, status);
+    ppe.state.fpscr.words[0] = status;
+    fpscr::raise(ppe.state, 0);
+    if (m.is(isa::effect::records)) set_field_bits(ppe.state, 1, ppe.state.fpscr.words[0] >> 28);
+  });
+}
+constexpr u32 status_field(int field) { return 0xF0000000 >> 4 * field; }
+
+void mffs(auto& m, int ft) {
+  with_status(m, [=](machine::State& s, u32 status) {
+    s[slot::fpr(ft)] = all<u64>(0xFFF8000000000000 | status);
+  });
+}
+void mtfsf(auto& m, int fields, int fb) {
+  with_status(m, [=](machine::State& s, u32& status) {
+    for (int field = 0; field < 8; ++field) {
+      if ((fields & (0x80 >> field)) != 0)
+        status ^= (status ^ s[slot::fpr(fb)].words[0]) & status_field(field);
+    }
+  });
+}
+void mtfsfi(auto& m, int field, int value) {
+  with_status(m, [=](machine::State& /*s*/, u32& status) {
+    status ^= (status ^ value * 0x11111111U) & status_field(field);
+  });
+}
+void mtfsb0(auto& m, int bit) {
+  with_status(m, [=](machine::State& /*s*/, u32& status) { status &= ~(fpscr::FX >> bit); });
+}
+void mtfsb1(auto& m, int bit) {
+  with_status(m, [=](machine::State& /*s*/, u32& status) {
+    const u32 mask = fpscr::FX >> bit;
+    status |= mask | ((mask & fpscr::exceptions & ~status) != 0 ? fpscr::FX : 0);
+  });
+}
+void mcrfs(auto& m, int bf, int field) {
+  with_status(m, [=](machine::State& s, u32& status) {
+    set_field_bits(s, bf, status >> (28 - 4 * field));
+    status &= ~(status_field(field) & (fpscr::exceptions | fpscr::FX));
+  });
+}
 
 }  // namespace synth::semantics::ppc

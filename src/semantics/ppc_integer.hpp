@@ -30,12 +30,12 @@ void compare(auto& m, int field, const auto& a, const auto& b) {
 /// Writes an integer result, and cr0 in a record form.
 void result(auto& m, int rt, const auto& value) {
   m.set(slot::gpr(rt), value);
-  if (m.records()) compare<s64>(m, 0, value, u64{0});
+  if (m.is(isa::effect::records)) compare<s64>(m, 0, value, u64{0});
 }
 
 /// `overflowed` is called only in an overflow form.
 void result(auto& m, int rt, const auto& value, auto overflowed) {
-  if (m.overflows()) {
+  if (m.is(isa::effect::overflows)) {
     const auto flag = overflowed();
     m.set(slot::ov, flag);
     m.set(slot::so, m.get(slot::so) | flag);

@@ -1,6 +1,7 @@
 // PowerPC loads and stores. See instructions.hpp for `m`.
 #pragma once
 
+#include "machine/memory.hpp"
 #include "semantics/ppc_integer.hpp"
 
 namespace synth::semantics::ppc {
@@ -58,5 +59,72 @@ SYNTH_ACCESS(std, store<u64>)
 SYNTH_ACCESS(stfs, store<f32>)
 SYNTH_ACCESS(stfd, store<f64>)
 #undef SYNTH_ACCESS
+
+template <class T>
+auto reversed(const auto& value) {
+  return p::byte_swap(value) >> (64 - 8 * sizeof(T));
+}
+template <class T>
+void load_reversed(auto& m, int rt, int ra, int rb) {
+  m.set(slot::gpr(rt), reversed<T>(m.load(T{}, indexed(m, ra, rb))));
+}
+void lhbrx(auto& m, int rt, int ra, int rb) { load_reversed<u16>(m, rt, ra, rb); }
+void lwbrx(auto& m, int rt, int ra, int rb) { load_reversed<u32>(m, rt, ra, rb); }
+void ldbrx(auto& m, int rt, int ra, int rb) { load_reversed<u64>(m, rt, ra, rb); }
+void sthbrx(auto& m, int rs, int ra, int rb) {
+  m.store(u16{}, indexed(m, ra, rb), reversed<u16>(r(m, rs)));
+}
+void stwbrx(auto& m, int rs, int ra, int rb) {
+  m.store(u32{}, indexed(m, ra, rb), reversed<u32>(r(m, rs)));
+}
+void stdbrx(auto& m, int rs, int ra, int rb) {
+  m.store(u64{}, indexed(m, ra, rb), reversed<u64>(r(m, rs)));
+}
+void stfiwx(auto& m, int fs, int ra, int rb) {
+  m.store(u32{}, indexed(m, ra, rb), p::extract<u64>(m.get(slot::fpr(fs)), 0));
+}
+
+// Strings move four bytes to or from each register of a run, which wraps from r31 to r0.
+
+using StringWords = std::array<u32, 32>;
+inline machine::Cursor cursor(StringWords& words) {
+  return {reinterpret_cast<std::byte*>(words.data()), 0, 3};
+}
+
+void read_string(auto& ppe, int rt, u64 address, u64 size) {
+  StringWords words{};
+  if (size != 0) ppe.memory.read(address, cursor(words), size, machine::Memory::Access::scalar);
+  for (int i = 0; u64{4} * i < size; ++i) ppe.state[slot::gpr((rt + i) % 32)] = words[i];
+}
+void write_string(auto& ppe, int rs, u64 address, u64 size) {
+  StringWords words{};
+  for (int i = 0; i < 32; ++i) words[i] = static_cast<u32>(ppe.state[slot::gpr((rs + i) % 32)]);
+  if (size != 0) ppe.memory.write(address, cursor(words), size, machine::Memory::Access::scalar);
+}
+
+void load_string(auto& m, int rt, const auto& address, const auto& size) {
+  m.interpret([&](auto& ppe) { read_string(ppe, rt, address, size); });
+}
+void store_string(auto& m, int rs, const auto& address, const auto& size) {
+  m.interpret([&](auto& ppe) { write_string(ppe, rs, address, size); });
+}
+void lmw(auto& m, int rt, int d, int ra) {
+  load_string(m, rt, r_or_zero(m, ra) + constant(d), constant(128 - 4 * rt));
+}
+void stmw(auto& m, int rs, int d, int ra) {
+  store_string(m, rs, r_or_zero(m, ra) + constant(d), constant(128 - 4 * rs));
+}
+void lswi(auto& m, int rt, int ra, int size) {
+  load_string(m, rt, r_or_zero(m, ra), constant(size));
+}
+void stswi(auto& m, int rs, int ra, int size) {
+  store_string(m, rs, r_or_zero(m, ra), constant(size));
+}
+void lswx(auto& m, int rt, int ra, int rb) {
+  load_string(m, rt, indexed(m, ra, rb), m.get(slot::xer_count));
+}
+void stswx(auto& m, int rs, int ra, int rb) {
+  store_string(m, rs, indexed(m, ra, rb), m.get(slot::xer_count));
+}
 
 }  // namespace synth::semantics::ppc

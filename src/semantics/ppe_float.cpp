@@ -1,8 +1,9 @@
 #include "semantics/ppe_float.hpp"
 
+#include <algorithm>
 #include <utility>
 
-#include "semantics/exact_number.hpp"
+#include "semantics/ieee.hpp"
 
 namespace synth::semantics {
 namespace {
@@ -10,16 +11,6 @@ namespace {
 using namespace fpscr;
 using machine::State;
 namespace slot = machine::slot;
-
-/// A result that needs no rounding, or else the exact value to round.
-struct Outcome {
-  std::optional<u64> special;
-  Exact exact;
-  u32 exceptions = 0;
-};
-
-Outcome special(u64 bits, u32 exceptions = 0) { return {bits, {}, exceptions}; }
-Outcome finite(Exact value) { return {std::nullopt, value}; }
 
 void set_fields(State& state, u32 mask, u32 bits) {
   state.fpscr.words[0] = (state.fpscr.words[0] & ~mask) | bits;
@@ -34,50 +25,7 @@ u32 result_class(u64 x, bool single) {
   return magnitude(x) >> 52 < (single ? 897U : 1U) ? side | 0x10000 : side;
 }
 
-/// The first NaN among the operands, made quiet.
-std::optional<Outcome> propagate(std::initializer_list<u64> operands) {
-  std::optional<Outcome> outcome;
-  for (const u64 x : operands) {
-    if (is_nan(x) && !outcome) outcome = special(x | quiet_bit);
-    if (is_signalling(x)) outcome->exceptions = VXSNAN;
-  }
-  return outcome;
-}
-
-/// a * b + c, with c's sign flipped by `flip`.
-Outcome fused(u64 a, u64 b, u64 c, u64 flip, Rounding rounding) {
-  const bool undefined = (is_infinite(a) && is_zero(b)) || (is_zero(a) && is_infinite(b));
-  if (auto nan = propagate({a, c, b}))
-    return special(*nan->special, nan->exceptions | (undefined ? VXIMZ : 0));
-  if (undefined) return special(default_nan, VXIMZ);
-  c ^= flip;
-  if (is_infinite(a) || is_infinite(b)) {
-    const u64 product = ((a ^ b) & sign_bit) | infinity;
-    return c == (product ^ sign_bit) ? special(default_nan, VXISI) : special(product);
-  }
-  if (is_infinite(c)) return special(c);
-  return finite(
-      add(multiply(Exact::of_double(a), Exact::of_double(b)), Exact::of_double(c), rounding));
-}
-
-Outcome quotient(u64 a, u64 b) {
-  if (auto nan = propagate({a, b})) return *nan;
-  const u64 sign = (a ^ b) & sign_bit;
-  if (is_infinite(a))
-    return is_infinite(b) ? special(default_nan, VXIDI) : special(sign | infinity);
-  if (is_zero(b)) return is_zero(a) ? special(default_nan, VXZDZ) : special(sign | infinity, ZX);
-  if (is_infinite(b) || is_zero(a)) return special(sign);
-  return finite(divide(Exact::of_double(a), Exact::of_double(b)));
-}
-
-Outcome root(u64 a) {
-  if (auto nan = propagate({a})) return *nan;
-  if (a > sign_bit) return special(default_nan, VXSQRT);
-  return is_infinite(a) ? special(a) : finite(square_root(Exact::of_double(a)));
-}
-
 Outcome compute(FloatOp op, u64 a, u64 b, u64 c, Rounding rounding) {
-  constexpr u64 one = u64{1023} << 52;
   switch (op) {
     case FloatOp::add: return fused(a, one, b, 0, rounding);
     case FloatOp::sub: return fused(a, one, b, sign_bit, rounding);
@@ -89,8 +37,22 @@ Outcome compute(FloatOp op, u64 a, u64 b, u64 c, Rounding rounding) {
     case FloatOp::nmsub: return fused(a, b, c, sign_bit, rounding);
     case FloatOp::div: return quotient(a, b);
     case FloatOp::sqrt: return root(a);
+    case FloatOp::reciprocal: return quotient(one, a);
+    case FloatOp::reciprocal_root: {
+      const Outcome inner = root(a);
+      if (inner.exceptions != 0) return inner;
+      return quotient(one,
+                      inner.special.value_or(round_to_float(inner.exact, false, rounding).bits));
+    }
     default: return finite(Exact::of_integer(static_cast<s64>(a)));
   }
+}
+
+/// Whether a single-precision operation has a finite operand that is too large for a single.
+bool beyond_single_range(FloatKind kind, std::initializer_list<u64> operands) {
+  return kind.single && kind.op <= FloatOp::nmsub && kind.op != FloatOp::sqrt &&
+         std::ranges::any_of(
+             operands, [](u64 x) { return magnitude(x) >> 52 > 1150 && magnitude(x) < infinity; });
 }
 
 u32 rounding_fields(const Rounded& rounded) {
@@ -98,7 +60,8 @@ u32 rounding_fields(const Rounded& rounded) {
 }
 
 /// An enabled overflow or underflow delivers its result scaled back into range.
-Rounded round_with_exceptions(State& state, Exact exact, bool single, Rounding rounding) {
+Rounded round_with_exceptions(State& state, Exact exact, FloatKind kind, Rounding rounding) {
+  const bool single = kind.single;
   const u32 status = state.fpscr.words[0];
   Rounded rounded = round_to_float(exact, single, rounding);
   u32 exceptions = rounded.overflow ? OX : 0;
@@ -107,6 +70,7 @@ Rounded round_with_exceptions(State& state, Exact exact, bool single, Rounding r
     exact.exponent += (single ? 192 : 1536) * (rounded.tiny ? 1 : -1);
     rounded = round_to_float(exact, single, rounding);
   }
+  if (kind.op >= FloatOp::reciprocal) rounded.inexact = rounded.incremented = false;  // an estimate
   raise(state, exceptions | (rounded.inexact ? XX : 0));
   return rounded;
 }
@@ -119,15 +83,16 @@ std::optional<u64> to_integer(State& state, u64 a, int width, Rounding rounding)
                    (rounded.inexact ? XX : 0));
   set_fields(state, FR | FI, rounding_fields(rounded));
   if (rounded.overflow && (state.fpscr.words[0] & VE) != 0) return std::nullopt;
+  set_fields(state, FPRF, 0);  // the architecture leaves it undefined
   return rounded.bits;
 }
 
 }  // namespace
 
-void fpscr::raise(State& state, u32 exceptions) {
+void fpscr::raise(State& state, u32 raised) {
   u32 status = state.fpscr.words[0];
-  if ((exceptions & ~status) != 0) status |= FX;
-  status = (status | exceptions) & ~(VX | FEX);
+  if ((raised & ~status) != 0) status |= FX;
+  status = (status | raised) & ~(VX | FEX);
   if ((status & invalid) != 0) status |= VX;
   if (((status >> 22) & status & enables) != 0) status |= FEX;
   state.fpscr.words[0] = status;
@@ -143,13 +108,18 @@ std::optional<u64> ppe_arithmetic(State& state, FloatKind kind, u64 a, u64 b, u6
     case FloatOp::to_int32_truncated: return to_integer(state, a, 32, Rounding::to_zero);
     default: break;
   }
-  const Outcome outcome = compute(kind.op, a, b, c, rounding);
+  Outcome outcome = compute(kind.op, a, b, c, rounding);
+  if (beyond_single_range(kind, {a, b, c}) && !is_nan(outcome.special.value_or(0))) {
+    // The PPE then divides in double precision, and otherwise gives a NaN without an exception.
+    kind.single = false;
+    if (kind.op != FloatOp::div) outcome = special(default_nan);
+  }
   Rounded result;
   if (outcome.special) {
     raise(state, outcome.exceptions);
     result.bits = *outcome.special & (kind.single ? ~u64{0} << 29 : ~u64{0});
   } else {
-    result = round_with_exceptions(state, outcome.exact, kind.single, rounding);
+    result = round_with_exceptions(state, outcome.exact, kind, rounding);
   }
   set_fields(state, FR | FI, rounding_fields(result));
   if (((outcome.exceptions & invalid) != 0 && (status & VE) != 0) ||

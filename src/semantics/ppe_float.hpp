@@ -16,10 +16,11 @@ inline constexpr u32 FX = 1U << 31, FEX = 1U << 30, VX = 1U << 29, OX = 1U << 28
                      ZE = 1U << 4, XE = 1U << 3, RN = 3;
 inline constexpr u32 invalid =
     VXSNAN | VXISI | VXIDI | VXZDZ | VXIMZ | VXVC | VXSOFT | VXSQRT | VXCVI;
+inline constexpr u32 exceptions = OX | UX | ZX | XX | invalid;
 inline constexpr u32 enables = VE | OE | UE | ZE | XE;
 
 /// Sets sticky exception bits, and the summaries that follow from them.
-void raise(machine::State& state, u32 exceptions);
+void raise(machine::State& state, u32 raised);
 }  // namespace fpscr
 
 /// Operands are a, b, c in the order of a * b + c.
@@ -35,10 +36,12 @@ enum class FloatOp : u8 {
   nmsub,
   round,
   from_integer,
-  to_int64,
   to_int64_truncated,
-  to_int32,
   to_int32_truncated,
+  to_int64,
+  to_int32,
+  reciprocal,
+  reciprocal_root,
 };
 
 struct FloatKind {

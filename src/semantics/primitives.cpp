@@ -17,6 +17,9 @@ V128 as_vector(u64 value) { return V128::from(std::array<u64, 2>{value, 0}); }
 template <class Operand, Op O, class T>
 constexpr bool is_defined() {
   constexpr bool is_float = std::is_floating_point_v<T>;
+  if (O == Op::from_integer) return std::is_same_v<Operand, u64> && is_float;
+  if (O >= Op::round_nearest && O <= Op::round_down)
+    return std::is_same_v<Operand, V128> && is_float;
   if (std::is_same_v<Operand, u64>) {
     return !is_float && (O == Op::extend || O == Op::splat || (O < Op::extend && sizeof(T) == 8));
   }

@@ -35,20 +35,28 @@ enum class Op : u8 {
   shr,
   rotl,
   leading_zeros,
+  byte_swap,
+  round_nearest,  // floats to whole numbers; these four raise no flag
+  round_to_zero,
+  round_up,
+  round_down,
   eq,
   ne,
   gt,
   ge,
   // The rest are not lane by lane.
-  extend,     // scalar: the low T, extended to 64 bits
-  splat,      // scalar to vector
-  extract,    // host lane b of vector a, to a scalar
-  sign_bits,  // the top bit of each host byte, to a scalar
-  shuffle,    // host byte b[i] & 15 of a, or zero if b[i] has its top bit set
-  widen,      // float lanes 0 and 1 to doubles, as lfs does: a signalling NaN stays one
-  narrow,     // double lanes to floats, repeated, as stfs does: truncating
-  to_double,  // as widen, by the host's rules
-  to_single,  // as narrow, rounding by the host's rules
+  extend,        // scalar: the low T, extended to 64 bits
+  splat,         // scalar to vector
+  extract,       // host lane b of vector a, to a scalar
+  sign_bits,     // the top bit of each host byte, to a scalar
+  shuffle,       // host byte b[i] & 15 of a, or zero if b[i] has its top bit set
+  widen,         // float lanes 0 and 1 to doubles, as lfs does: a signalling NaN stays one
+  narrow,        // double lanes to floats, repeated, as stfs does: truncating
+  to_double,     // as widen, by the host's rules
+  to_single,     // as narrow, rounding by the host's rules
+  to_float,      // int32 lanes to floats, rounding by the host's rules
+  from_integer,  // likewise from a scalar to a double in both lanes
+  to_integer,    // double lane 0, which is in range, to a scalar, truncating
   count,
 };
 
@@ -97,6 +105,10 @@ T lane(T a, T b, T c) {
   if constexpr (O == Op::div) return a / b;
   if constexpr (O == Op::sqrt) return std::sqrt(a);
   if constexpr (O == Op::fma) return std::fma(a, b, c);
+  if constexpr (O == Op::round_nearest) return std::nearbyint(a);
+  if constexpr (O == Op::round_to_zero) return std::trunc(a);
+  if constexpr (O == Op::round_up) return std::ceil(a);
+  if constexpr (O == Op::round_down) return std::floor(a);
   if constexpr (O == Op::min) return a < b ? a : b;
   return a > b ? a : b;
 }
@@ -149,6 +161,8 @@ T lane(T a, T b, T c) {
       return a >> std::min<U>(y, width - 1);
     else if constexpr (O == Op::shr)
       return y < width ? x >> y : 0;
+    else if constexpr (O == Op::byte_swap)
+      return __builtin_bswap64(x) >> (64 - width);
     else if constexpr (O == Op::rotl)
       return std::rotl(static_cast<Bits<T>>(a), static_cast<int>(y % width));
     else
@@ -164,6 +178,8 @@ template <Op O, class T>
 auto apply(u64 a, u64 b = 0, u64 c = 0) {
   if constexpr (O == Op::splat) {
     return V128::all(static_cast<Bits<T>>(a));
+  } else if constexpr (O == Op::from_integer) {
+    return V128::all(static_cast<f64>(static_cast<s64>(a)));
   } else if constexpr (O == Op::extend) {
     return static_cast<u64>(+static_cast<T>(a));
   } else if constexpr (O == Op::select) {
@@ -191,6 +207,13 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
     return gather(a.lanes<u64>()[0]) | gather(a.lanes<u64>()[1]) << 8;
   } else if constexpr (O == Op::widen) {
     return V128::from(std::array{widen_single(a.words[0]), widen_single(a.words[1])});
+  } else if constexpr (O == Op::to_integer) {
+    return static_cast<u64>(static_cast<s64>(a.lanes<f64>()[0]));
+  } else if constexpr (O == Op::to_float) {
+    V128::Lanes<f32> result;
+    std::ranges::transform(a.lanes<s32>(), result.begin(),
+                           [](s32 n) { return static_cast<f32>(n); });
+    return V128::from(result);
   } else if constexpr (O == Op::to_double) {
     return V128::from(std::array<f64, 2>{a.lanes<f32>()[0], a.lanes<f32>()[1]});
   } else if constexpr (O == Op::narrow || O == Op::to_single) {
@@ -250,6 +273,14 @@ SYNTH_PRIMITIVE(widen, f64)
 SYNTH_PRIMITIVE(narrow, f32)
 SYNTH_PRIMITIVE(to_double, f64)
 SYNTH_PRIMITIVE(to_single, f32)
+SYNTH_PRIMITIVE(to_float, f32)
+SYNTH_PRIMITIVE(from_integer, f64)
+SYNTH_PRIMITIVE(to_integer, f64)
+SYNTH_PRIMITIVE(byte_swap, u64)
+SYNTH_PRIMITIVE(round_nearest, f32)
+SYNTH_PRIMITIVE(round_to_zero, f32)
+SYNTH_PRIMITIVE(round_up, f32)
+SYNTH_PRIMITIVE(round_down, f32)
 #undef SYNTH_PRIMITIVE
 
 template <class T>

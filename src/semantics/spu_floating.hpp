@@ -1,6 +1,7 @@
 // SPU floating-point instructions. See instructions.hpp for `m`.
 #pragma once
 
+#include "machine/trap.hpp"
 #include "semantics/spu_float.hpp"
 #include "semantics/spu_integer.hpp"
 
@@ -38,6 +39,99 @@ void fcmeq(auto& m, int rt, int ra, int rb) {
 }
 void fcmgt(auto& m, int rt, int ra, int rb) {
   set(m, rt, p::gt<s32>(magnitude_key(r(m, ra)), magnitude_key(r(m, rb))));
+}
+
+// Estimates
+
+void estimate(auto& m, SpuEstimate kind, int rt, int ra, int rb) {
+  set(m, rt, m.call(spu_estimate, static_cast<int>(kind), r(m, ra), r(m, rb)));
+}
+void frest(auto& m, int rt, int ra) { estimate(m, SpuEstimate::reciprocal, rt, ra, ra); }
+void frsqest(auto& m, int rt, int ra) { estimate(m, SpuEstimate::reciprocal_root, rt, ra, ra); }
+void fi(auto& m, int rt, int ra, int rb) { estimate(m, SpuEstimate::interpolate, rt, ra, rb); }
+
+// Conversions
+
+void cflts(auto& m, int rt, int ra, int scale) {
+  set(m, rt, scaled_integers<s32>(r(m, ra), scale).first);
+}
+void cfltu(auto& m, int rt, int ra, int scale) {
+  set(m, rt, scaled_integers<u32>(r(m, ra), scale).first);
+}
+
+/// Drops the bits that a float cannot hold first, so the host's rounding mode does not matter.
+template <class M>
+void to_single(M& m, int rt, const typename M::Vec& size, const auto& signs, int scale) {
+  const auto leading = p::shr<u32>(p::to_float(p::shr<u32>(size, all<u32>(24))), all<u32>(23));
+  const auto excess = p::max<s32>(p::sub<u32>(leading, all<u32>(126)), V128{});
+  const auto whole = p::to_float(p::shr<u32>(size, excess));
+  const auto adjustment = p::sub<u32>(excess, all<u32>(scale & 0x7F));
+  const auto zero = p::eq<u32>(size, V128{});
+  const auto scaled = p::add<u32>(whole, p::shl<u32>(adjustment, all<u32>(23)));
+  const auto tiny = p::and_not(p::gt<s32>(all<u32>(0x800000), scaled), zero);
+  const auto result = p::and_not(scaled | signs, zero);
+  set(m, rt, m.repair(result, tiny, [&] { return m.call(spu_underflow, 0, result, tiny); }));
+}
+void cuflt(auto& m, int rt, int ra, int scale) { to_single(m, rt, r(m, ra), V128{}, scale); }
+void csflt(auto& m, int rt, int ra, int scale) {
+  const auto negative = p::shr<s32>(r(m, ra), all<u32>(31));
+  to_single(m, rt, p::sub<u32>(r(m, ra) ^ negative, negative), negative & all<u32>(0x80000000),
+            scale);
+}
+
+// Double precision
+
+void doubles(auto& m, SpuDoubleOp op, int rt, int ra, int rb, int rc) {
+  set(m, rt, m.spu_double(op, r(m, ra), r(m, rb), r(m, rc)));
+}
+void dfa(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::add, rt, ra, rb, rb); }
+void dfs(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::sub, rt, ra, rb, rb); }
+void dfm(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::mul, rt, ra, rb, rb); }
+void dfma(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::madd, rt, ra, rb, rt); }
+void dfms(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::msub, rt, ra, rb, rt); }
+void dfnms(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::nmsub, rt, ra, rb, rt); }
+void dfnma(auto& m, int rt, int ra, int rb) { doubles(m, SpuDoubleOp::nmadd, rt, ra, rb, rt); }
+void fesd(auto& m, int rt, int ra) { doubles(m, SpuDoubleOp::extend, rt, ra, ra, ra); }
+void frds(auto& m, int rt, int ra) { doubles(m, SpuDoubleOp::round, rt, ra, ra, ra); }
+
+void on_powerxcell(auto& m, int rt, auto compute) {
+  m.interpret([=](auto& spu) {
+    if (!spu.is_powerxcell)
+      throw machine::Trap("only the PowerXCell 8i has this instruction; choose that model");
+    spu.state[slot::spu(rt)] = compute(spu.state);
+  });
+}
+void compare_doubles(auto& m, SpuDoubleTest test, int rt, int ra, int rb) {
+  on_powerxcell(m, rt, [=](machine::State& s) {
+    return spu_compare_doubles(s, test, s[slot::spu(ra)], s[slot::spu(rb)]);
+  });
+}
+void dfceq(auto& m, int rt, int ra, int rb) {
+  compare_doubles(m, SpuDoubleTest::equal, rt, ra, rb);
+}
+void dfcgt(auto& m, int rt, int ra, int rb) {
+  compare_doubles(m, SpuDoubleTest::greater, rt, ra, rb);
+}
+void dfcmeq(auto& m, int rt, int ra, int rb) {
+  compare_doubles(m, SpuDoubleTest::equal_magnitude, rt, ra, rb);
+}
+void dfcmgt(auto& m, int rt, int ra, int rb) {
+  compare_doubles(m, SpuDoubleTest::greater_magnitude, rt, ra, rb);
+}
+void dftsv(auto& m, int rt, int ra, int classes) {
+  on_powerxcell(m, rt,
+                [=](machine::State& s) { return spu_test_doubles(s[slot::spu(ra)], classes); });
+}
+
+// The status register
+
+void fscrrd(auto& m, int rt) {
+  m.interpret([=](auto& spu) { spu.state[slot::spu(rt)] = spu.state.fpscr; });
+}
+void fscrwr(auto& m, int /*unused*/, int ra) {
+  m.interpret([=](auto& spu) {
+    spu.state.fpscr = spu.state[slot::spu(ra)] & V128::of(0xF07, 0x3F07, 0x3F07, 0xF07);
+  });
 }
 
 }  // namespace synth::semantics::spu

@@ -153,4 +153,21 @@ void xswd(auto& m, int rt, int ra) {
   set(m, rt, p::shr<s32>(low_words, V128::of(31, 0, 31, 0)));
 }
 
+// Bytes and bits
+
+void clz(auto& m, int rt, int ra) { set(m, rt, p::leading_zeros<u32>(r(m, ra))); }
+void cntb(auto& m, int rt, int ra) {
+  const V128 counts = V128::from(V128::Lanes<u8>{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4});
+  const auto count = [&](const auto& x) { return p::shuffle(counts, x & all<u8>(15)); };
+  set(m, rt, p::add<u8>(count(r(m, ra)), count(p::shr<u16>(r(m, ra), all<u16>(4)))));
+}
+void avgb(auto& m, int rt, int ra, int rb) { set(m, rt, p::average<u8>(r(m, ra), r(m, rb))); }
+void absdb(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::sub<u8>(p::max<u8>(r(m, ra), r(m, rb)), p::min<u8>(r(m, ra), r(m, rb))));
+}
+void sumb(auto& m, int rt, int ra, int rb) {
+  set(m, rt,
+      p::shl<u32>(sum_bytes<u16, u32>(r(m, rb)), all<u32>(16)) | sum_bytes<u16, u32>(r(m, ra)));
+}
+
 }  // namespace synth::semantics::spu

@@ -99,4 +99,34 @@ SYNTH_QUADWORD(rotqm, right)
 #undef SYNTH_QUADWORD
 #undef SYNTH_SHIFT
 
+// Between a bit for each lane and a mask
+
+inline V128 preferred_slot() { return V128::of(~0U, 0, 0, 0); }
+
+void form_mask(auto& m, int rt, int ra, int size) {
+  const auto bit = [=](int b) { return (15 - b) / size; };
+  const V128 bits = V128::bytes([&](int b) { return 1 << bit(b) % 8; });
+  set(m, rt,
+      p::eq<u8>(pick_bytes(r(m, ra), V128::bytes([&](int b) { return 3 - bit(b) / 8; })) & bits,
+                bits));
+}
+void fsm(auto& m, int rt, int ra) { form_mask(m, rt, ra, 4); }
+void fsmh(auto& m, int rt, int ra) { form_mask(m, rt, ra, 2); }
+void fsmb(auto& m, int rt, int ra) { form_mask(m, rt, ra, 1); }
+
+void gather_bits(auto& m, int rt, int ra, int size) {
+  const V128 lowest_first =
+      V128::bytes([=](int b) { return (b ^ 3) * size < 16 ? 15 - (b ^ 3) * size : 0x80; });
+  const auto bits = p::sign_bits(p::shl<u16>(pick_bytes(r(m, ra), lowest_first), all<u16>(7)));
+  set(m, rt, p::splat<u32>(bits) & preferred_slot());
+}
+void gb(auto& m, int rt, int ra) { gather_bits(m, rt, ra, 4); }
+void gbh(auto& m, int rt, int ra) { gather_bits(m, rt, ra, 2); }
+void gbb(auto& m, int rt, int ra) { gather_bits(m, rt, ra, 1); }
+
+void orx(auto& m, int rt, int ra) {
+  const auto halves = r(m, ra) | rotate_bytes(r(m, ra), all<u8>(8));
+  set(m, rt, (halves | rotate_bytes(halves, all<u8>(4))) & preferred_slot());
+}
+
 }  // namespace synth::semantics::spu

@@ -76,4 +76,73 @@ void vcmpgtfp(auto& m, int vt, int va, int vb) {
   comparison(m, vt, p::gt<f32>(vf(m, va), vf(m, vb)));
 }
 
+void vcmpbfp(auto& m, int vt, int va, int vb) {
+  const auto a = vf(m, va);
+  const auto bound = vf(m, vb);
+  const auto outside = p::and_not(float_signs(), p::ge<f32>(bound, a)) |
+                       p::and_not(all<u32>(0x40000000), p::ge<f32>(a, bound ^ float_signs()));
+  set_v(m, vt, outside);
+  if (!m.is(isa::effect::records)) return;
+  set_field(m, 6, u64{0}, u64{0}, p::eq(p::sign_bits(p::eq<u32>(outside, V128{})), u64{0xFFFF}),
+            u64{0});
+}
+
+void unary_float(auto& m, int vt, int vb, auto operation) {
+  const auto b = vf(m, vb);
+  float_result(m, vt, operation(b), b, V128{}, V128{});
+}
+void vrfin(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::round_nearest(x); });
+}
+void vrfiz(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::round_to_zero(x); });
+}
+void vrfip(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::round_up(x); });
+}
+void vrfim(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::round_down(x); });
+}
+
+// The estimates use no estimate instruction of the host, since those differ between makers.
+void vrefp(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::div<f32>(all<f32>(1), x); });
+}
+void vrsqrtefp(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [](const auto& x) { return p::div<f32>(all<f32>(1), p::sqrt<f32>(x)); });
+}
+
+/// A Helper. Rounding a double's result hides the last bits, in which C libraries differ.
+inline V128 exponential(machine::State& /*state*/, int logarithm, V128 a, V128 /*b*/, V128 /*c*/) {
+  auto lanes = a.lanes<f32>();
+  for (f32& x : lanes) x = static_cast<f32>(logarithm != 0 ? std::log2(f64{x}) : std::exp2(f64{x}));
+  return V128::from(lanes);
+}
+void vexptefp(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [&](const auto& x) { return m.call(exponential, 0, x); });
+}
+void vlogefp(auto& m, int vt, int vb) {
+  unary_float(m, vt, vb, [&](const auto& x) { return m.call(exponential, 1, x); });
+}
+
+// Conversions, scaled by a power of two
+
+inline V128 power_of_two(int exponent) { return all<u32>((127 + exponent) << 23); }
+void vcfsx(auto& m, int vt, int vb, int scale) {
+  set_v(m, vt, p::mul<f32>(p::to_float(v(m, vb)), power_of_two(-scale)));
+}
+void vcfux(auto& m, int vt, int vb, int scale) {
+  const auto whole = p::fma<f32>(p::to_float(high_half<u32>(v(m, vb))), power_of_two(16),
+                                 p::to_float(low_half<u32>(v(m, vb))));
+  set_v(m, vt, p::mul<f32>(whole, power_of_two(-scale)));
+}
+template <class T>
+void to_integers(auto& m, int vt, int vb, int scale) {
+  set_saturated(
+      m, vt,
+      scaled_integers<T>(v(m, vb) & p::eq<f32>(v(m, vb), v(m, vb)), scale));  // a NaN gives 0
+}
+void vctsxs(auto& m, int vt, int vb, int scale) { to_integers<s32>(m, vt, vb, scale); }
+void vctuxs(auto& m, int vt, int vb, int scale) { to_integers<u32>(m, vt, vb, scale); }
+
 }  // namespace synth::semantics::ppc

@@ -11,7 +11,7 @@ void set_v(auto& m, int n, const auto& value) { m.set(slot::vr(n), value); }
 /// A record form tells in cr6 whether all lanes or none are set.
 void comparison(auto& m, int vt, const auto& mask) {
   set_v(m, vt, mask);
-  if (!m.records()) return;
+  if (!m.is(isa::effect::records)) return;
   const auto bits = p::sign_bits(mask);
   set_field(m, 6, p::eq(bits, u64{0xFFFF}), u64{0}, p::eq(bits, u64{0}), u64{0});
 }
@@ -24,6 +24,29 @@ auto shift_left(const auto& a, const auto& count) {
 template <class T>
 auto shift_right(const auto& a, const auto& count) {
   return p::shr<T>(a, count & all<T>(8 * sizeof(T) - 1));
+}
+
+/// Takes a result, and a vector that is not zero if the result was clamped.
+void set_saturated(auto& m, int vt, const auto& outcome) {
+  set_v(m, vt, outcome.first);
+  m.set(slot::saturated, m.get(slot::saturated) | outcome.second);
+}
+template <class T>
+auto saturated_sum(const auto& a, const auto& b) {
+  const auto sum = p::add_saturated<T>(a, b);
+  return std::pair(sum, sum ^ p::add<T>(a, b));
+}
+template <class T>
+auto saturated_difference(const auto& a, const auto& b) {
+  const auto difference = p::sub_saturated<T>(a, b);
+  return std::pair(difference, difference ^ p::sub<T>(a, b));
+}
+/// Limits lanes of type T to the range of Narrow.
+template <class T, class Narrow>
+auto clamped(const auto& x) {
+  using Limits = std::numeric_limits<Narrow>;
+  const auto limited = p::min<T>(p::max<T>(x, all<T>(Limits::min())), all<T>(Limits::max()));
+  return std::pair(limited, limited ^ x);
 }
 
 #define SYNTH_VX(name, write, operation) \
@@ -45,6 +68,12 @@ SYNTH_SIZES(vsra, , set_v, shift_right, s)
 SYNTH_SIZES(vcmpequ, , comparison, p::eq, u)
 SYNTH_SIZES(vcmpgtu, , comparison, p::gt, u)
 SYNTH_SIZES(vcmpgts, , comparison, p::gt, s)
+SYNTH_SIZES(vavgu, , set_v, p::average, u)
+SYNTH_SIZES(vavgs, , set_v, p::average, s)
+SYNTH_SIZES(vaddu, s, set_saturated, saturated_sum, u)
+SYNTH_SIZES(vadds, s, set_saturated, saturated_sum, s)
+SYNTH_SIZES(vsubu, s, set_saturated, saturated_difference, u)
+SYNTH_SIZES(vsubs, s, set_saturated, saturated_difference, s)
 SYNTH_VX(vmuleub, set_v, multiply_high_halves<u16>)
 SYNTH_VX(vmulesb, set_v, multiply_high_halves<s16>)
 SYNTH_VX(vmuleuh, set_v, multiply_high_halves<u32>)
@@ -65,18 +94,11 @@ void vsel(auto& m, int vt, int va, int vb, int vc) {
   set_v(m, vt, p::select(v(m, vc), v(m, vb), v(m, va)));
 }
 
-void vmladduhm(auto& m, int vt, int va, int vb, int vc) {
-  set_v(m, vt, p::add<u16>(p::mul<u16>(v(m, va), v(m, vb)), v(m, vc)));
+void vaddcuw(auto& m, int vt, int va, int vb) {
+  set_v(m, vt, p::gt<u32>(v(m, va), ~v(m, vb)) & all<u32>(1));
 }
-
-template <class T>
-void multiply_sum_halfwords(auto& m, int vt, int va, int vb, int vc) {
-  const auto products = p::add<T>(multiply_high_halves<T>(v(m, va), v(m, vb)),
-                                  multiply_low_halves<T>(v(m, va), v(m, vb)));
-  set_v(m, vt, p::add<T>(products, v(m, vc)));
-}
-void vmsumuhm(auto& m, int vt, int va, int vb, int vc) {
-  multiply_sum_halfwords<u32>(m, vt, va, vb, vc);
+void vsubcuw(auto& m, int vt, int va, int vb) {
+  set_v(m, vt, p::ge<u32>(v(m, va), v(m, vb)) & all<u32>(1));
 }
 
 // The status register. A change of NJ changes how code is translated.

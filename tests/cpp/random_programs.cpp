@@ -82,7 +82,7 @@ RandomProgram::RandomProgram(Isa isa, u64 seed)
   const auto count = pick<std::size_t>(random_, {4, 12, 60});
   while (rows_.size() < count) {
     const isa::Row& row = table[random_() % table.size()];
-    const bool reads_clock = row.name == "mftb";
+    const bool reads_clock = row.name.starts_with("mftb");
     if (!row.alias && !reads_clock) rows_.push_back(&row);
     if (!row.alias && (row.effects & (effect::loads | effect::stores)) != 0) rows_.push_back(&row);
   }

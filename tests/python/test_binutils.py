@@ -4,6 +4,7 @@ import random
 import re
 import struct
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ def objdump(gnu, isa, words, folder):
 
 
 def gnu_as(gnu, isa, source, folder):
-    flags = ["-W"] if isa is spu else ["-a64", "-mcell", "-maltivec"]
+    flags = ["-W"] if isa is spu else ["-a64", "-mcell", "-mregnames"]
     (folder / "code.s").write_text(source)
     subprocess.run([gnu(isa, "as"), *flags, "code.s", "-o", "code.o"], check=True, cwd=folder)
     link = [gnu(isa, "ld"), "-Ttext=0", "-e0", "--noinhibit-exec", "code.o", "-o", "code.elf"]
@@ -81,26 +82,80 @@ def test_gnu_tools_agree_with_the_listing_of_a_generated_kernel(gnu, isa, tmp_pa
 
 
 def draw(generator, name, low, high, step):
-    if name in ("BO", "SPR"):  # GNU as refuses the values that the architecture reserves
-        return generator.choice([4, 12, 20] if name == "BO" else [1, 8, 9, 256])
-    if name == "FXM":  # for a single field, GNU as would choose mtocrf
-        return generator.choice([0x38, 0xC1, 0xFF])
-    if name == "REL":
+    if name == "REL":  # the linker has no word for a branch that wraps around the local store
         low, high = -0x20000, 0x1FFFC
     return generator.choice([low, high, generator.randrange(low, high + 1, step)])
 
 
+def instances(mnemonic, generator):
+    found = []
+    while len(found) < 12:
+        try:
+            found.append(mnemonic(*(draw(generator, *field) for field in mnemonic.operands)))
+        except synth.SynthesisError as error:
+            assert re.search("must differ|is reserved", str(error))
+    return found
+
+
 @pytest.mark.parametrize("module", [ppc, vmx, spu], ids=["ppc", "vmx", "spu"])
 def test_every_row_encodes_as_gnu_as_does(gnu, module, tmp_path):
-    generator = random.Random(1)
-    instructions = []
-    for mnemonic in vars(module).values():
-        for _ in range(12 if isinstance(mnemonic, synth._core.Mnemonic) else 0):
-            try:
-                instructions.append(mnemonic(*(draw(generator, *f) for f in mnemonic.operands)))
-            except synth.SynthesisError as error:
-                assert "must differ" in str(error)
+    isa, generator = (spu if module is spu else ppc), random.Random(1)
+    mnemonics = [m for m in vars(module).values() if isinstance(m, synth._core.Mnemonic)]
+    instructions = [i for mnemonic in mnemonics for i in instances(mnemonic, generator)]
+    words = [instruction.word for instruction in instructions]
     source = "".join(f"{instruction}\n" for instruction in instructions)
-    words = gnu_as(gnu, spu if module is spu else ppc, source, tmp_path)
-    assert [i for i, word in zip(instructions, words, strict=False) if i.word != word] == []
-    assert len(words) >= len(instructions) > 500
+    theirs = gnu_as(gnu, isa, source, tmp_path)
+    assert [i for i, word in zip(instructions, theirs, strict=False) if i.word != word] == []
+    assert len(theirs) >= len(words) > 2000
+    assert isa.assemble(source).words() == words
+    listing = isa.disassemble(words)
+    assert set(re.findall(r"\.long .* # (\w+)", listing)) <= {"mtspr"}  # "syscall" sets spare bits
+    assert gnu_as(gnu, isa, listing, tmp_path)[: len(words)] == words
+
+
+def test_a_listing_of_any_words_assembles_back(gnu, isa, tmp_path):
+    random_words = np.random.default_rng(2).integers(0, 2**32, (2, 30000))
+    words = [
+        *random_words[0].tolist(),
+        *(random_words[0] & (random_words[1] | 0xFC0007FF)).tolist(),
+    ]
+    listing = isa.disassemble(words)
+    assert 0 < listing.count(".long") < len(words) * 0.7
+    assert gnu_as(gnu, isa, listing, tmp_path) == isa.assemble(listing).words() == words
+
+
+PRIVILEGED = re.compile(
+    r"attn|h?rfid?|slb.*|tlb.*|ec[io]wx|dcbi|lq|stq|mtctrl|mttb[lu]"
+    r"|m[ft](msrd?|srd(in)?|rtc[lu]|dsisr|dar|dec|sdr1|srr[01]|sprg\d?|asr|ear|[id]bat[lu])"
+)
+
+
+def test_no_user_level_mnemonic_is_missing(gnu, isa, tmp_path):
+    sources = Path(gnu(spu, "as")).parent
+    text = (sources / ("spu-insns.h" if isa is spu else "ppc-opc.c")).read_text()
+    candidates = sorted(set(re.findall(r'"([a-z][a-z0-9.]*[+-]?)",', text)))
+    (tmp_path / "all.s").write_text("\n".join(candidates) + "\n")
+    flags = [] if isa is spu else ["-a64", "-mcell"]
+    command = [gnu(isa, "as"), *flags, "all.s"]
+    complaints = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path).stderr
+    unknown = re.findall(
+        r"all.s:(\d+): Error: (?:unrecognized opcode|Invalid mnemonic)", complaints
+    )
+    known = set(candidates) - {candidates[int(line) - 1] for line in unknown}
+    assert len(known) > (200 if isa is spu else 1100)
+
+    def is_missing(name):
+        try:
+            isa.assemble(name)
+        except synth.SynthesisError as error:
+            return "not a user-level" in str(error) or "takes no hint" in str(error)
+        return False
+
+    assert sorted(n for n in known if is_missing(n) and not PRIVILEGED.fullmatch(n)) == []
+
+
+def test_source_assembles_as_in_gnu_as(gnu, isa, root, tmp_path):
+    parts = ["shared", "spu" if isa is spu else "ppc"]
+    source = "".join((root / f"tests/programs/{part}_syntax.s").read_text() for part in parts)
+    words = isa.assemble(source).words()
+    assert gnu_as(gnu, isa, source, tmp_path)[: len(words)] == words

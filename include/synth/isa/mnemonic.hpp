@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "synth/isa/instruction.hpp"
 
@@ -27,28 +28,45 @@ struct Argument : Operand {
 
 const Row& row_at(Isa isa, int index);
 
-template <Kind... Kinds>
+/// What the C++ type of a mnemonic knows of an operand field.
+struct Slot {
+  Kind kind;
+  bool optional = false;  // may be left out, and is then 0
+};
+
+namespace slots {
+inline constexpr Slot gpr{Kind::gpr}, fpr{Kind::fpr}, vr{Kind::vr}, cr{Kind::cr}, spu{Kind::spu},
+    immediate{Kind::immediate}, label{Kind::label}, optional_cr{Kind::cr, true},
+    optional_spu{Kind::spu, true}, optional_immediate{Kind::immediate, true};
+}
+
+template <Slot... Slots>
 struct Mnemonic {
   Isa isa;
   int index;
 
-  Instruction operator()(Argument<Kinds>... arguments) const {
-    const std::array<Operand, sizeof...(Kinds)> operands{arguments...};
-    return {row_at(isa, index), operands};
+  Instruction operator()(Argument<Slots.kind>... arguments) const {
+    return {row_at(isa, index), std::array<Operand, sizeof...(Slots)>{arguments...}};
   }
-};
 
-/// A leading condition field may be left out, and is then cr0.
-template <Kind... Rest>
-struct Mnemonic<Kind::cr, Rest...> {
-  Isa isa;
-  int index;
-
-  Instruction operator()(Argument<Kind::cr> field, Argument<Rest>... rest) const {
-    return {row_at(isa, index), std::array<Operand, sizeof...(Rest) + 1>{field, rest...}};
+  /// Without the optional operands.
+  template <class... Given>
+  requires(sizeof...(Given) < sizeof...(Slots) &&
+           sizeof...(Given) == (0 + ... + !Slots.optional)) Instruction
+  operator()(const Given&... given) const {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Instruction(row_at(isa, index),
+                         std::array<Operand, sizeof...(I)>{Argument<required_kind(I)>(given)...});
+    }
+    (std::index_sequence_for<Given...>{});
   }
-  Instruction operator()(Argument<Rest>... rest) const {
-    return {row_at(isa, index), std::array<Operand, sizeof...(Rest)>{rest...}};
+
+ private:
+  static constexpr Kind required_kind(std::size_t position) {
+    for (const Slot slot : std::array<Slot, sizeof...(Slots)>{Slots...}) {
+      if (!slot.optional && position-- == 0) return slot.kind;
+    }
+    return Kind::immediate;
   }
 };
 

@@ -16,7 +16,7 @@ enum class PpcRow : int {
 };
 
 struct PpcSignatures {
-#define SYNTH_FIELD(name, kind, role, layout) static constexpr Kind name = Kind::kind;
+#define SYNTH_FIELD(name, kind, role, layout) static constexpr Slot name = slots::kind;
 #include "synth/isa/tables/ppc_fields.def"
 #define SYNTH_ROW(name, semantics, encoding, fields, ...) SYNTH_ALIAS(name, encoding, fields)
 #define SYNTH_ALIAS(name, encoding, fields) using name##_type = Mnemonic<SYNTH_LIST fields>;

@@ -13,7 +13,7 @@ enum class SpuRow : int {
 };
 
 struct SpuSignatures {
-#define SYNTH_FIELD(name, kind, role, layout) static constexpr Kind name = Kind::kind;
+#define SYNTH_FIELD(name, kind, role, layout) static constexpr Slot name = slots::kind;
 #include "synth/isa/tables/spu_fields.def"
 #define SYNTH_ROW(name, semantics, encoding, fields, ...) SYNTH_ALIAS(name, encoding, fields)
 #define SYNTH_ALIAS(name, encoding, fields) using name##_type = Mnemonic<SYNTH_LIST fields>;

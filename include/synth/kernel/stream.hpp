@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Program;
 class Stream {
  public:
   explicit Stream(Isa isa);
+  /// Starts from finished code. Raw instructions can be appended, and nothing is put around them.
+  explicit Stream(object::Program program);
   Stream(const Stream&) = delete;
   Stream(Stream&&) noexcept = default;
   Stream& operator=(const Stream&) = delete;
@@ -60,6 +63,8 @@ class Stream {
   [[nodiscard]] std::vector<std::uint32_t> words() const;
   /// Source for GNU as.
   [[nodiscard]] std::string listing() const;
+  /// The addresses of an assembled or loaded program's labels.
+  [[nodiscard]] const std::map<std::string, std::uint64_t>& symbols() const;
   /// The finished code. It is kept until the stream changes.
   [[nodiscard]] std::shared_ptr<const object::Program> program() const;
 
@@ -67,21 +72,25 @@ class Stream {
 
  private:
   std::shared_ptr<kernel::Recorder> recorder_;
+  std::shared_ptr<const object::Program> base_;
   mutable std::shared_ptr<const object::Program> program_;
   mutable std::uint64_t program_revision_ = 0;
 };
 
+template <Isa Set>
+struct StreamFor : Stream {
+  StreamFor() : Stream(Set) {}
+  /// From a stream of the same processor.
+  explicit StreamFor(Stream&& stream) : Stream(std::move(stream)) {}
+};
+
 namespace ppc {
 /// PowerPC and VMX code for the PPE.
-struct InstructionStream : Stream {
-  InstructionStream() : Stream(Isa::ppc) {}
-};
+using InstructionStream = StreamFor<Isa::ppc>;
 }  // namespace ppc
 
 namespace spu {
-struct InstructionStream : Stream {
-  InstructionStream() : Stream(Isa::spu) {}
-};
+using InstructionStream = StreamFor<Isa::spu>;
 }  // namespace spu
 
 }  // namespace synth

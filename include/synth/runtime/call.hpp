@@ -20,7 +20,11 @@ struct Argument {
   template <Number T, std::size_t N>
   Argument(std::span<T, N> array) : value(ArrayView(array)) {}
 
-  std::variant<Scalar, ArrayView> value;
+  /// For hand-written code: the address of a block with a quadword for each item, which holds it
+  /// as an SPU register would.
+  explicit Argument(std::vector<Argument> block) : value(std::move(block)) {}
+
+  std::variant<Scalar, ArrayView, std::vector<Argument>> value;
 };
 
 /// What one worker returned: nothing, a number, or the lanes of a vector.

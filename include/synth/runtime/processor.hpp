@@ -15,11 +15,18 @@ struct Code;
 
 enum class Engine : std::uint8_t { jit, interpreter };
 
+/// The PowerXCell 8i adds five double-precision comparisons to the SPU.
+enum class Model : std::uint8_t { cell, powerxcell8i };
+
 struct ProcessorOptions {
   /// By default the JIT, where the host has one.
   std::optional<Engine> engine{};
   /// How many host threads run guest code at once. By default, one for each usable core.
   std::optional<int> threads{};
+  Model model = Model::cell;
+  /// Gets what programs print to file 1 or 2, on a thread that waits for them. By default it goes
+  /// to stdout and stderr.
+  std::function<void(int file, std::string_view text)> output{};
   /// Called on a waiting thread about every 20 ms. What it throws ends the wait, and a synchronous
   /// run with it.
   std::function<void()> poll{};

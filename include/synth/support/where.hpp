@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace synth {
 
@@ -13,6 +14,9 @@ struct Where {
   static constexpr Where here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {file, line};
   }
+
+  /// A copy of a file's name that is never freed. Equal names share one.
+  static const char* keep(std::string_view file);
 
   /// "file:line: message", or the message alone if the place is unknown.
   [[nodiscard]] std::string prefix(const std::string& message) const {

@@ -1,5 +1,7 @@
 #include "jit/x86/emitter.hpp"
 
+#include <xmmintrin.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <deque>
@@ -171,7 +173,11 @@ class Emitter {
         case Form::copy: o_.move(o_.source(ref), instr.args[0]); break;
         case Form::get: o_.finish(ref, slot_memory(instr.number)); break;
         case Form::set: o_.move(slot_memory(instr.number), instr.args[0]); break;
-        case Form::read_fpscr: o_.finish(ref, state_field(offsetof(State, fpscr), 8)); break;
+        case Form::read_fpscr: o_.finish(ref, state_field(offsetof(State, fpscr), 16)); break;
+        case Form::set_rounding:
+          a_.mov(new_mode_, _MM_MASK_MASK | (instr.number != 0 ? _MM_ROUND_TOWARD_ZERO : 0));
+          a_.vldmxcsr(new_mode_);
+          break;
         case Form::table_load:
         case Form::load: emit_load(ref); break;
         case Form::store: emit_store(instr); break;
@@ -243,6 +249,7 @@ class Emitter {
   const host::Links& links_;
   const void* call_helper_;
   ax::Mem saved_flags_;
+  ax::Mem new_mode_ = saved_flags_.cloneAdjusted(4);
   int frame_size_;
   std::vector<Label> labels_;
   Label leave_to_link_ = a_.newLabel();

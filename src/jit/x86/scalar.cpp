@@ -52,6 +52,8 @@ class ScalarEmitter {
         return signed_ ? shift(Inst::kIdSar, Inst::kIdSarx) : shift(Inst::kIdShr, Inst::kIdShrx);
       case Op::rotl: return rotate();
       case Op::leading_zeros: return into(Inst::kIdLzcnt, o_.source(x_));
+      case Op::byte_swap: o_.move(target_, x_); return into(Inst::kIdBswap);
+      case Op::to_integer: return into(Inst::kIdVcvttsd2si, o_.in_register(x_, vector_scratch));
       case Op::extend: return extend();
       case Op::extract: return extract();
       case Op::sign_bits:

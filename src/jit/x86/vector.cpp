@@ -45,6 +45,15 @@ class VectorEmitter {
       case Op::to_single:
         into(Inst::kIdVcvtpd2ps, first());
         return into(Inst::kIdVmovddup, target_);
+      case Op::to_float: return into(Inst::kIdVcvtdq2ps, o_.source(x_));
+      case Op::from_integer:
+        into(Inst::kIdVpxor, target_, target_);  // or the conversion would wait for the old value
+        into(Inst::kIdVcvtsi2sd, target_, o_.source(x_));
+        return into(Inst::kIdVmovddup, target_);
+      case Op::round_nearest: return round(ax::RoundImm::kNearest);
+      case Op::round_to_zero: return round(ax::RoundImm::kTrunc);
+      case Op::round_up: return round(ax::RoundImm::kUp);
+      case Op::round_down: return round(ax::RoundImm::kDown);
       case Op::leading_zeros: return into(lane_instruction(op, instr_.lane), o_.source(x_));
       default: return into(lane_instruction(op, instr_.lane), first(), o_.source(y_));
     }
@@ -74,6 +83,11 @@ class VectorEmitter {
     o_.move(target_, z_);
     return into(single_ ? Inst::kIdVfmadd231ps : Inst::kIdVfmadd231pd,
                 o_.in_register(x_, vector_scratch2), o_.source(y_));
+  }
+
+  ax::Xmm round(ax::RoundImm direction) {
+    return into(single_ ? Inst::kIdVroundps : Inst::kIdVroundpd, o_.source(x_),
+                asmjit::Imm(direction | ax::RoundImm::kSuppress));
   }
 
   ax::Xmm splat() {

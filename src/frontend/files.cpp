@@ -1,0 +1,50 @@
+#include "synth/kernel/files.hpp"
+
+#include <fmt/core.h>
+
+#include "assembler/assembler.hpp"
+#include "codegen/spu_entry.hpp"
+#include "isa/syntax.hpp"
+#include "object/elf.hpp"
+#include "synth/support/error.hpp"
+
+namespace synth {
+
+Stream assemble(Isa isa, std::string_view source, const AssemblyOptions& options) {
+  const std::uint64_t origin = options.origin.value_or(object::default_origin(isa));
+  if (isa == Isa::spu && origin != 0)
+    throw ValueError("SPU code starts at 0; use .org to go on from another address");
+  if (isa == Isa::ppc &&
+      (origin % 128 != 0 || origin < object::default_ppe_origin || origin > 1U << 31)) {
+    throw ValueError(fmt::format(
+        "the origin is 0x{:x}; it must be a multiple of 128 in 0x10000..0x80000000", origin));
+  }
+  return Stream(assembler::assemble(isa, source, Where::keep(options.file),
+                                    static_cast<std::uint32_t>(origin)));
+}
+
+std::string disassemble(Isa isa, std::span<const std::uint32_t> words) {
+  return isa::disassemble(isa, words);
+}
+
+Stream load_elf(std::span<const std::uint8_t> file, const std::string& entry) {
+  return Stream(object::read_elf(file, entry));
+}
+
+std::vector<std::uint8_t> elf_executable(const Stream& c) {
+  const auto program = c.program();
+  if (program->text_words == 0) throw ValueError("there is no code to write");
+  if (c.isa() == Isa::ppc) return object::write_executable(*program);
+  const bool needs_entry = !program->signature.untyped;
+  const object::Program whole = needs_entry ? codegen::with_spu_entry(*program) : *program;
+  object::check_fits_local_store(whole);
+  return object::write_executable(whole);
+}
+
+std::vector<std::uint8_t> elf_object(const Stream& c, const std::string& name) {
+  if (c.isa() == Isa::spu)
+    throw ValueError("an SPU kernel is a whole program; write it as an executable");
+  return object::write_object(*c.program(), name);
+}
+
+}  // namespace synth

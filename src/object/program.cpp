@@ -1,0 +1,49 @@
+#include "object/program.hpp"
+
+#include <endian.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "isa/syntax.hpp"
+#include "synth/isa/spu.hpp"
+#include "synth/support/error.hpp"
+
+namespace synth::object {
+
+std::vector<std::uint32_t> to_words(std::span<const std::uint8_t> bytes) {
+  std::vector<std::uint32_t> words((bytes.size() + 3) / 4);
+  std::ranges::copy(bytes, reinterpret_cast<std::uint8_t*>(words.data()));
+  for (std::uint32_t& word : words) word = be32toh(word);
+  return words;
+}
+
+std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words) {
+  std::vector<std::uint8_t> bytes(words.size_bytes());
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::uint32_t word = htobe32(words[i]);
+    std::memcpy(&bytes[4 * i], &word, 4);
+  }
+  return bytes;
+}
+
+std::string listing(const Program& program) {
+  isa::Names names;
+  for (const auto& [name, address] : program.symbols) {
+    if (address >= program.origin && address % 4 == 0)
+      names.emplace((address - program.origin) / 4, name);
+  }
+  return isa::disassemble(program.isa, program.words, program.text_words, names);
+}
+
+void check_fits_local_store(const Program& program) {
+  const std::size_t size = 4 * program.words.size() + program.zeros;
+  const std::size_t room =
+      program.buffers_begin != 0 ? program.buffers_begin : spu::local_store_size;
+  if (program.isa != Isa::spu || size <= room) return;
+  throw SynthesisError(
+      fmt::format("the program has {} bytes, and the local store has room for {}", size, room));
+}
+
+}  // namespace synth::object

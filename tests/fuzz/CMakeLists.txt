@@ -1,0 +1,10 @@
+foreach(name IN ITEMS assembler decoder elf)
+  if(SYNTH_FUZZERS)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)  # so that it keeps compiling
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE synth::synth)
+  synth_warnings(fuzz_${name})
+endforeach()
