@@ -102,6 +102,9 @@ std::optional<int> condition_number(const std::string& name) {
 }  // namespace
 
 Value Expressions::combine(Op op, Value a, Value b, Scanner& in) {
+  if (op == Op::half && a.is_plain()) return {apply(op, a.number, b.number, {}), Value::half};
+  if (a.section == Value::half) a.section = Value::plain;
+  if (b.section == Value::half) b.section = Value::plain;
   if (op != Op::half && a.section != Value::deferred && b.section != Value::deferred) {
     const bool is_distance =
         a.section == b.section && (a.is_plain() || (op >= Op::sub && op <= Op::ge));
@@ -142,6 +145,7 @@ void Expressions::define_label(std::string_view name, Value place, Scanner& in) 
   if (symbol.value) in.fail(quoted(name) + " is defined already");
   define(symbol, place);
   symbol.is_label = true;
+  if (!name.starts_with(".L")) labels_.emplace_back(name, place);
 }
 
 void Expressions::assign(std::string_view name, Value value, Scanner& in) {
@@ -258,7 +262,7 @@ void Expressions::place_sections(std::vector<int64_t> addresses, int64_t toc) {
 }
 
 Resolved Expressions::resolve(Value value, Position position, int depth) {
-  if (value.is_plain()) return {value.number};
+  if (value.is_plain()) return {value.number, 0, false, value.section == Value::half};
   if (value.section != Value::deferred)
     return {apply(Op::add, addresses_[value.section], value.number, position), 1};
   Node& node = nodes_[value.number];
@@ -282,10 +286,8 @@ Resolved Expressions::resolve(Value value, Position position, int depth) {
 
 std::vector<std::pair<std::string, uint64_t>> Expressions::labels() {
   std::vector<std::pair<std::string, uint64_t>> found;
-  for (const auto& [name, symbol] : symbols_) {
-    if (symbol.is_label && !name.starts_with(".L"))
-      found.emplace_back(name, resolve(symbol.value.value(), {}).number);
-  }
+  found.reserve(labels_.size());
+  for (const auto& [name, place] : labels_) found.emplace_back(name, resolve(place, {}).number);
   return found;
 }
 

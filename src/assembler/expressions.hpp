@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -13,11 +15,12 @@ namespace synth::assembler {
 
 struct Value {
   static constexpr int plain = -1, deferred = -2;
+  static constexpr int half = -3;  // plain, and the result of @l or the like
 
   std::int64_t number = 0;  // an offset in the section, or a deferred value's node
   int section = plain;
 
-  [[nodiscard]] bool is_plain() const { return section == plain; }
+  [[nodiscard]] bool is_plain() const { return section == plain || section == half; }
 };
 
 /// A value's last form.
@@ -77,10 +80,12 @@ class Expressions {
   Value combine(Op op, Value a, Value b, Scanner& in);
   Resolved resolve(Value value, Position position, int depth);
 
-  std::unordered_map<std::string_view, Symbol> symbols_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, Symbol> symbols_{&arena_};
+  std::vector<std::pair<std::string_view, Value>> labels_;  // but for the local ones
   /// For each numeric label, the last one defined and the one to come.
   std::unordered_map<std::string_view, std::pair<std::optional<Value>, Symbol>> numeric_;
-  std::vector<Node> nodes_;
+  std::deque<Node> nodes_;
   std::vector<std::int64_t> addresses_;
   std::int64_t toc_ = 0;
 };

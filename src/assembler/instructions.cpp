@@ -112,6 +112,7 @@ class Parser {
   std::size_t count_operands() {
     if (row_.arity < 5 && std::ranges::none_of(row_.operands(), &Field::optional))
       return row_.arity;
+    if (row_.arity == 5 && std::ranges::count(in_.rest(), ',') == 4) return 5;
     std::size_t count = 0;
     for (Scanner ahead = in_; !ahead.at_end() && count < isa::max_operands; ahead.take(',')) {
       ahead.argument();
@@ -133,6 +134,10 @@ class Parser {
   }
 
   Value parse(const Field& field) {
+    constexpr std::array<std::string_view, 7> prefixes{"%r", "%f", "%v", "%cr", "$", "", ""};
+    if (const auto number =
+            in_.plain_number(is_digit(in_.peek()) ? "" : prefixes[static_cast<int>(field.kind)]))
+      return {*number};
     const bool on_spu = row_.isa == Isa::spu;
     const bool is_bit = !on_spu && field.kind == Kind::immediate && field.name[0] == 'B';
     const bool wants_name =

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 
 namespace synth::assembler {
 namespace {
@@ -26,21 +27,33 @@ std::size_t quote_length(std::string_view text) {
   return at + (inside(at) && text[at] == text[0] ? 1 : 0);
 }
 
+/// Whether the character can end a statement, or start a comment or a quote.
+constexpr bool is_special(char c) {
+  constexpr auto bit = [](char x) { return std::uint64_t{1} << x; };
+  constexpr std::uint64_t set =
+      bit('\0') | bit('\n') | bit('\r') | bit(';') | bit('#') | bit('/') | bit('"') | bit('\'');
+  return static_cast<unsigned char>(c) < 64 && ((set >> c) & 1) != 0;
+}
+
 class Splitter {
  public:
   explicit Splitter(std::string& source) : source_(source) {}
 
   std::vector<Statement> run() {
-    statements_.reserve(std::ranges::count(source_, '\n') + 1);
+    statements_.reserve(source_.size() / 16);
     if (source_.starts_with("\xEF\xBB\xBF")) at_ = line_start_ = first_ = 3;
     while (at_ < source_.size()) {
       const char c = source_[at_];
-      if (c > ';' || c == ' ' || c == ',') {
-        ++at_;
+      if (!is_special(c)) {
+        at_ = std::find_if(source_.begin() + static_cast<std::ptrdiff_t>(at_), source_.end(),
+                           [](char x) { return is_special(x); }) -
+              source_.begin();
       } else if (c == '\n' || c == ';') {
         end_statement(at_ + 1);
       } else if (c == '#' || (c == '/' && source_[at_ + 1] == '/')) {
-        end_statement(std::min(source_.find_first_of("\r\n", at_), source_.size()));
+        end_statement(std::find_if(source_.begin() + static_cast<std::ptrdiff_t>(at_),
+                                   source_.end(), [](char x) { return x == '\n' || x == '\r'; }) -
+                      source_.begin());
       } else if (c == '/' && source_[at_ + 1] == '*') {
         blank_comment();
       } else if (c == '\0' || (c == '\r' && source_[at_ + 1] != '\n' && at_ + 1 < source_.size())) {

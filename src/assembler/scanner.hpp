@@ -1,6 +1,7 @@
 // Statements, and a cursor that reads the pieces of one.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,6 +72,21 @@ class Scanner {
     const std::size_t first = at_;
     while (is_name_part(ahead(0))) ++at_;
     return text_.substr(first, at_ - first);
+  }
+  /// A short decimal number that is a whole operand, after `prefix`. Most operands are no more.
+  std::optional<int> plain_number(std::string_view prefix) {
+    peek();
+    if (!text_.substr(at_).starts_with(prefix)) return std::nullopt;
+    std::size_t end = prefix.size();
+    int number = 0;
+    while (is_digit(ahead(end)) && end < 9) number = 10 * number + ahead(end++) - '0';
+    const bool octal = ahead(prefix.size()) == '0' && end > prefix.size() + 1;
+    const char next = ahead(end);
+    if (end == prefix.size() || octal ||
+        (next != ',' && next != '(' && next != ')' && next != '\0'))
+      return std::nullopt;
+    at_ += end;
+    return number;
   }
   std::string_view name();
   /// A string in double quotes, with its escapes replaced.

@@ -59,6 +59,11 @@ void Sections::fill(int64_t count, int size, std::uint64_t pattern, Position pos
   if (!stored && pattern != 0) throw Mistake{position, "this section can hold only zeros"};
   const int64_t start = std::exchange(section.size, section.size + total);
   if (!stored) return;
+  if (count == 1) {
+    for (int i = size; i-- > 0;)
+      section.bytes.push_back(static_cast<std::uint8_t>(pattern >> 8 * i));
+    return;
+  }
   section.bytes.resize(section.size);
   for (int64_t at = start; pattern != 0 && at < section.size; at += size)
     patch({at, current_}, size, pattern);
@@ -88,6 +93,8 @@ std::uint32_t Sections::encode(const Draft& draft, int64_t address) {
     return Position{position.line, draft.columns[i], position.called_from};
   };
   for (std::size_t i = 0; i < row.arity; ++i) {
+    operands[i].value = draft.operands[i].number;
+    if (draft.operands[i].is_plain() && row.fields[i]->accepts(operands[i].value)) continue;
     Resolved value = expressions_.resolve(draft.operands[i], at_operand(i));
     if (row.fields[i]->role == isa::Role::relative && value.addresses == 1)
       value = {
@@ -123,8 +130,8 @@ void Sections::add(const Draft& draft) {
   const bool known = std::ranges::all_of(draft.operands, &Value::is_plain);
   if (!known) drafts_.emplace_back(here(), draft);
   fill(1, 4, known ? encode(draft, 0) : draft.row->encoding.bits | 1, draft.position);
-  section.lines.resize(section.size / 4);
-  if (!section.lines.empty()) section.lines.back() = draft.position.line;
+  section.lines.resize(section.size / 4 - 1);
+  section.lines.push_back(draft.position.line);
 }
 
 void Sections::add(Value value, int size, Position position) {

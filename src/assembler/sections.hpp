@@ -1,6 +1,8 @@
 // The assembler's output: sections of bytes, and the holes in them that wait for a value.
 #pragma once
 
+#include <deque>
+
 #include "assembler/expressions.hpp"
 #include "isa/table.hpp"
 #include "object/program.hpp"
@@ -69,7 +71,7 @@ class Sections {
   int current_ = 0;
   int previous_ = 0;
   std::vector<std::pair<int, int>> stack_;
-  std::vector<std::pair<Value, Draft>> drafts_;
+  std::deque<std::pair<Value, Draft>> drafts_;
   std::vector<DataHole> holes_;
   std::vector<std::int64_t> addresses_;  // of the sections, once they are laid out
   std::int64_t image_size_ = 0;
