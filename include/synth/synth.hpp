@@ -7,5 +7,6 @@
 #include "synth/kernel/files.hpp"
 #include "synth/kernel/iterators.hpp"
 #include "synth/kernel/operators.hpp"
+#include "synth/kernel/subroutines.hpp"
 #include "synth/kernel/variables.hpp"
 #include "synth/runtime/processor.hpp"

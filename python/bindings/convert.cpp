@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernel/recorder.hpp"
+
 namespace synth::python {
 namespace {
 
@@ -75,6 +77,7 @@ std::optional<DType> to_optional_dtype(py::handle dtype) {
 py::dtype from_dtype(DType dtype) { return py::dtype(std::string(name_of(dtype))); }
 
 std::optional<Scalar> to_scalar(py::handle number) {
+  if (PyBool_Check(number.ptr())) return Scalar::of(number.ptr() == Py_True, true);
   if (PyLong_Check(number.ptr()) != 0) return from_int(number, true);
   if (PyFloat_CheckExact(number.ptr()) != 0)
     return Scalar::of(PyFloat_AS_DOUBLE(number.ptr()), true);
@@ -87,14 +90,13 @@ std::optional<Scalar> to_scalar(py::handle number) {
 }
 
 std::optional<Term> try_term(py::handle object) {
-  if (py::isinstance<Expr>(object)) return Term(object.cast<const Expr&>(), caller());
-  if (py::isinstance<Place>(object)) return Term(object.cast<const Place&>(), caller());
+  if (py::isinstance<Staged>(object)) return Term(object.cast<const Staged&>(), caller());
   if (const auto number = to_scalar(object)) return Term(*number, caller());
   return std::nullopt;
 }
 
 Term to_term(py::handle object) {
-  if (auto term = try_term(object)) return std::move(*term);
+  if (auto term = try_term(object)) return *term;
   throw TypeError("expected a number, a variable, an element or an expression, not " +
                   type_name(object));
 }
@@ -135,9 +137,22 @@ py::object from_result(const Result& result) {
   if (result.lanes == 0) return py::none();
   if (result.lanes > 1)
     return py::array(from_dtype(result.dtype), result.lanes, result.bits.data());
-  const Scalar value = result.lane(0);
+  return from_scalar(result.lane(0));
+}
+
+py::object from_scalar(Scalar value) {
+  if (value.dtype == DType::boolean) return py::bool_(value.bits != 0);
   if (is_float(value.dtype)) return py::float_(value.as<double>());
   return is_signed(value.dtype) ? py::int_(value.as<std::int64_t>()) : py::int_(value.bits);
+}
+
+void issue_warnings(const Stream& c) {
+  for (const Where where : c.recorder()->take_unused()) {
+    py::module_::import("warnings")
+        .attr("warn_explicit")(kernel::Recorder::unused_warning,
+                               py::module_::import("synth").attr("SynthesisWarning"),
+                               where.file != nullptr ? where.file : "", where.line);
+  }
 }
 
 }  // namespace synth::python

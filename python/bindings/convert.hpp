@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "synth/kernel/values.hpp"
+#include "synth/kernel/stream.hpp"
 #include "synth/runtime/call.hpp"
 
 namespace synth::python {
@@ -27,7 +27,7 @@ py::dtype from_dtype(DType dtype);
 
 /// Nothing if the object is not a number. Python's own numbers are weak.
 std::optional<Scalar> to_scalar(py::handle number);
-/// Nothing if the object is neither a number nor staged.
+/// Nothing if the object is neither a number nor staged. The object must outlive the term.
 std::optional<Term> try_term(py::handle object);
 Term to_term(py::handle object);
 
@@ -35,11 +35,17 @@ Term to_term(py::handle object);
 ArrayView to_view(py::handle array);
 Argument to_argument(py::handle object, bool in_block = false);
 py::object from_result(const Result& result);
+py::object from_scalar(Scalar value);
+
+/// Hands the stream's warnings to Python's own machinery.
+void issue_warnings(const Stream& c);
 
 // One for each part of the module
 void bind_errors(py::module_& module);
 void bind_instructions(py::module_& module);
 void bind_values(py::module_& module);
+void bind_functions(py::module_& module);
+void bind_arrays(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_iterators(py::module_& module);
 void bind_files(py::module_& module);

@@ -46,6 +46,8 @@ void bind_errors(py::module_& module) {
                     "The running program broke a rule of the machine, at the guest address `pc`.");
   deadlock = add_error(module, "Deadlock", fault,
                        "The running program waits for something that nobody can supply.");
+  add_error(module, "SynthesisWarning", PyExc_UserWarning,
+            "The program being built is probably wrong.");
   py::register_local_exception_translator(translate);
 }
 

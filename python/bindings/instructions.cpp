@@ -2,6 +2,7 @@
 #include "convert.hpp"
 #include "isa/syntax.hpp"
 #include "synth/isa/spu.hpp"
+#include "synth/kernel/operators.hpp"
 
 namespace synth::python {
 namespace {
@@ -22,7 +23,7 @@ Operand to_operand(py::handle object) {
     if (py::isinstance<Variable>(object)) return object.cast<const Variable&>().reg();
   }
   const auto number = to_scalar(object);
-  if (!number || !is_integer(number->dtype)) {
+  if (!number || is_float(number->dtype)) {
     throw TypeError("an operand must be an integer, a register, a variable or a label, not " +
                     type_name(object));
   }
@@ -94,6 +95,15 @@ void bind_instructions(py::module_& module) {
   py::class_<Mnemonic>(module, "Mnemonic",
                        "Makes an instruction from operands in GNU assembler order and units.")
       .def("__call__", call)
+      .def(
+          "ex",
+          [](const Mnemonic& mnemonic, const py::args& arguments, py::handle dtype) {
+            std::vector<Term> terms;
+            for (const py::handle argument : arguments) terms.push_back(to_term(argument));
+            return ex(*mnemonic.row, terms, to_optional_dtype(dtype));
+          },
+          py::arg("dtype") = py::none(),
+          "The instruction's result as an expression, from all its operands but the target.")
       .def_property_readonly(
           "operands",
           [](const Mnemonic& mnemonic) {

@@ -6,6 +6,8 @@ PYBIND11_MODULE(_core, module) {
   bind_errors(module);
   bind_instructions(module);
   bind_values(module);
+  bind_functions(module);
+  bind_arrays(module);
   bind_streams(module);
   bind_iterators(module);
   bind_files(module);

@@ -43,6 +43,8 @@ Kernel compile(const Processor& processor, const Stream& c, std::optional<int> n
   const bool floats = returns.is(py::type::of(py::float_()));
   if (!floats && !returns.is_none() && !returns.is(py::type::of(py::int_())))
     throw ValueError("returns must be int or float");
+  (void)c.program();  // an error comes before any warning
+  issue_warnings(c);
   return processor.compile(c, {n_spus, n_threads, to_timeout(timeout), floats});
 }
 
@@ -105,7 +107,7 @@ py::object execute(const Processor& processor, const Stream& c, const py::object
 
 void write_in_mbox(Thread& thread, py::handle value, Seconds timeout) {
   const auto word = to_scalar(value);
-  if (!word || !is_integer(word->dtype))
+  if (!word || is_float(word->dtype))
     throw TypeError("a mailbox takes an integer, not " + type_name(value));
   if (!word->fits(DType::uint32) && !word->fits(DType::int32))
     throw ValueError(word->str() + " does not fit a mailbox's 32 bits");

@@ -1,6 +1,8 @@
 // Instruction streams, and the functions that make variables in them.
 #include "convert.hpp"
+#include "object/program.hpp"
 #include "synth/kernel/channels.hpp"
+#include "synth/kernel/subroutines.hpp"
 #include "synth/kernel/variables.hpp"
 
 namespace synth::python {
@@ -8,15 +10,118 @@ namespace {
 
 using namespace py::literals;
 
-Variable make_vector(Stream& c, py::handle initial, py::handle dtype) {
-  if (const auto term = try_term(initial)) return vector(c, *term, to_optional_dtype(dtype));
+std::optional<Pin> to_pin(py::handle reg) {
+  if (reg.is_none()) return std::nullopt;
+  if (py::isinstance<isa::Operand>(reg)) return reg.cast<isa::Operand>();
+  const auto number = to_scalar(reg);
+  if (!number || !number->fits(DType::int64))
+    throw TypeError("reg must be a register, not " + type_name(reg));
+  return isa::Operand{.value = number->as<std::int64_t>()};
+}
+
+Variable make_vector(Stream& c, py::handle initial, py::handle dtype, std::optional<int> count,
+                     py::handle reg) {
+  const VectorOptions options{to_optional_dtype(dtype), count, to_pin(reg)};
+  if (const auto term = try_term(initial)) return vector(c, *term, options);
   std::vector<Scalar> lanes;
   for (const py::handle lane : initial) {
     const auto number = to_scalar(lane);
-    if (!number) throw TypeError("a vector's lanes must be numbers, not " + type_name(lane));
+    if (!number)
+      throw TypeError("a vector's lanes must be numbers, not " + type_name(lane) +
+                      "; set one with v[i] = x");
     lanes.push_back(*number);
   }
-  return vector(c, lanes, to_optional_dtype(dtype), caller());
+  return vector(c, lanes, options, caller());
+}
+
+Array make_local_array(Stream& c, const std::string& name, py::handle what, py::handle shape) {
+  if (shape.is_none()) return c.local_array(name, to_view(what), caller());
+  const py::object extents = py::isinstance<py::sequence>(shape)
+                                 ? py::reinterpret_borrow<py::object>(shape)
+                                 : py::make_tuple(shape);
+  std::vector<std::int64_t> numbers;
+  for (const py::handle extent : extents) {
+    const auto number = to_scalar(extent);
+    if (!number || !number->fits(DType::int64))
+      throw TypeError("the shape of a local array must be ints, not " + type_name(extent));
+    numbers.push_back(number->as<std::int64_t>());
+  }
+  return c.local_array(name, to_dtype(what), numbers, caller());
+}
+
+std::string listing(const Stream& c, bool source) {
+  if (!source) return c.listing();
+  // Unlike the file system, linecache knows a notebook's cells.
+  const py::object line_of = py::module_::import("linecache").attr("getline");
+  return object::listing(*c.program(), [&](Where where) {
+    return line_of(where.file, where.line).attr("strip")().cast<std::string>();
+  });
+}
+
+Subroutine make_subroutine(Stream& c, const std::vector<Type>& types, const py::function& body) {
+  const auto record = [&](std::span<const Expr> arguments) -> std::optional<Expr> {
+    const py::object result = body(*py::cast(std::vector(arguments.begin(), arguments.end())));
+    return result.is_none() ? std::nullopt : std::optional(c.stage(to_term(result)));
+  };
+  return {c, types, record, caller()};
+}
+
+py::cpp_function subroutine_decorator(const py::object& c, const py::args& parameters) {
+  std::vector<Type> types;
+  for (const py::handle parameter : parameters) {
+    const py::dtype dtype = py::dtype::from_args(py::reinterpret_borrow<py::object>(parameter));
+    types.push_back(
+        {to_dtype(dtype.attr("base")),
+         static_cast<int>(dtype.itemsize() / py::dtype(dtype.attr("base")).itemsize())});
+  }
+  return py::cpp_function([c, types](const py::function& body) {
+    return make_subroutine(c.cast<Stream&>(), types, body);
+  });
+}
+
+Block open_while(Stream& c, const py::object& condition) {
+  if (PyCallable_Check(condition.ptr()) == 0)
+    throw TypeError(
+        caller().prefix("while_ takes a function, so that the condition is computed on each trip; "
+                        "write `lambda: ...`"));
+  return c.open_while([&] { return c.stage(to_term(condition())); }, caller());
+}
+
+void bind_control(py::module_& module, py::class_<Stream>& stream) {
+  py::class_<Block>(module, "Block", "A branch or a loop, for a `with` statement.")
+      .def("__enter__", [](const Block& /*block*/) {})
+      .def("__exit__", [](const Block& block, py::handle error, const py::args& /*details*/) {
+        if (error.is_none()) block.close();
+      });
+  py::class_<Subroutine>(module, "Subroutine",
+                         "Code that is emitted once and called from many places.")
+      .def("__call__", [](const Subroutine& self, const py::args& arguments) {
+        std::vector<Term> terms;
+        for (const py::handle argument : arguments) terms.push_back(to_term(argument));
+        return self.call(terms, caller());
+      });
+  stream
+      .def(
+          "if_", [](Stream& c, py::handle condition) { return c.open_if(to_term(condition)); },
+          "condition"_a, "`with c.if_(x > 0):` runs its body if the condition holds.")
+      .def(
+          "else_", [](Stream& c) { return c.open_else(caller()); },
+          "`with c.else_():` comes right after the body of an if_.")
+      .def("while_", open_while, "condition"_a,
+           "`with c.while_(lambda: i < n):` repeats its body while the condition holds.")
+      .def(
+          "break_", [](Stream& c) { c.break_(caller()); }, "Leaves the innermost synthetic loop.")
+      .def(
+          "continue_", [](Stream& c) { c.continue_(caller()); },
+          "Goes on to the next trip of the innermost synthetic loop.")
+      .def(
+          "single", [](Stream& c) { return c.open_single(caller()); },
+          "`with c.single():` runs its body on the first worker, while the others wait.")
+      .def(
+          "barrier", [](Stream& c) { c.barrier(caller()); }, "Waits until every worker is here.")
+      .def("subroutine", subroutine_decorator,
+           "A decorator that records a function once. Give a dtype for each parameter, or (dtype, "
+           "lanes) for a vector.");
 }
 
 template <class Derived>
@@ -30,8 +135,11 @@ void add_stream(py::module_& module, const char* name, const char* home, const c
 }  // namespace
 
 void bind_streams(py::module_& module) {
-  py::class_<Stream>(module, "Stream",
-                     "Records instructions and statements. It can be extended after it has run.")
+  py::class_<Stream> stream(
+      module, "Stream",
+      "Records instructions and statements. It can be extended after it has run.");
+  bind_control(module, stream);
+  stream
       .def(
           "add",
           [](Stream& c, const Instruction& instruction) { return c.add(instruction, caller()); },
@@ -50,10 +158,18 @@ void bind_streams(py::module_& module) {
           "name"_a, "dtype"_a, "Declares a scalar parameter.")
       .def(
           "array",
-          [](Stream& c, std::string name, py::handle dtype) {
-            return c.array(std::move(name), to_dtype(dtype), caller());
+          [](Stream& c, std::string name, py::handle dtype, int ndim) {
+            return c.array(std::move(name), to_dtype(dtype), ndim, caller());
           },
-          "name"_a, "dtype"_a, "Declares an array parameter, whose length is known at run time.")
+          "name"_a, "dtype"_a, "ndim"_a = 1,
+          "Declares an array parameter, whose shape is known at run time.")
+      .def(
+          "array",
+          [](Stream& c, const py::array& bound) { return c.array(to_view(bound), caller()); },
+          "bound"_a.noconvert(), "An ndarray that every run uses in place.")
+      .def("local_array", make_local_array, "name"_a, "dtype"_a, "shape"_a = py::none(),
+           "An array of zeros that each worker has to itself: in an SPU's local store, or on the "
+           "PPE's stack. With an ndarray in place of the dtype and shape, a copy of that.")
       .def_property_readonly("rank", &Stream::rank, "Which of the workers runs the code, from 0.")
       .def_property_readonly("n_workers", &Stream::n_workers, "How many workers there are.")
       .def(
@@ -68,19 +184,22 @@ void bind_streams(py::module_& module) {
           },
           "The addresses of an assembled or loaded program's labels.")
       .def("words", &Stream::words, "The machine code.")
-      .def("listing", &Stream::listing, "The machine code as source for GNU as.");
+      .def("listing", listing, "source"_a = false,
+           "The machine code as source for GNU as. With `source`, comments show the lines that "
+           "made it.");
   add_stream<ppc::InstructionStream>(module, "PpcStream", "synth.ppc",
                                      "PowerPC and VMX code for the PPE.");
   add_stream<spu::InstructionStream>(module, "SpuStream", "synth.spu", "Code for an SPU.");
 
   module.def(
       "var",
-      [](Stream& c, py::handle value, py::handle dtype) {
-        return var(c, to_term(value), to_optional_dtype(dtype));
+      [](Stream& c, py::handle value, py::handle dtype, py::handle reg) {
+        return var(c, to_term(value), to_optional_dtype(dtype), to_pin(reg));
       },
-      "c"_a, "value"_a = 0, "dtype"_a = py::none(),
+      "c"_a, "value"_a = 0, "dtype"_a = py::none(), "reg"_a = py::none(),
       "A variable of the value's type. An int gives int64 and a float float64.");
   module.def("vector", make_vector, "c"_a, "value"_a = 0, "dtype"_a = py::none(),
+             "lanes"_a = py::none(), "reg"_a = py::none(),
              "A vector variable, from a number for each lane or from one value for all. Ints give "
              "int32 and floats float32.");
   module.def(

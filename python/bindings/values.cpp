@@ -1,4 +1,4 @@
-// Expressions, variables and elements, with Python's operators.
+// Expressions and variables, with Python's operators.
 #include "convert.hpp"
 #include "synth/kernel/operators.hpp"
 
@@ -6,49 +6,70 @@ namespace synth::python {
 namespace {
 
 using Binary = Expr (*)(const Term&, const Term&);
+using Operator = std::pair<std::string, Binary>;
 
-struct Operator {
-  const char* name;
-  Binary apply;
-};
+// clang-format off
+std::vector<Operator> arithmetic() {
+  return {{"add", Binary{operator+}}, {"sub", Binary{operator-}}, {"mul", Binary{operator*}},
+          {"and", Binary{operator&}}, {"or", Binary{operator|}}, {"xor", Binary{operator^}},
+          {"lshift", Binary{operator<<}}, {"rshift", Binary{operator>>}}, {"pow", power},
+          {"truediv", true_divide}, {"floordiv", floor_divide}, {"mod", floor_mod}};
+}
+std::vector<Operator> comparisons() {
+  return {{"lt", Binary{operator<}}, {"le", Binary{operator<=}}, {"gt", Binary{operator>}},
+          {"ge", Binary{operator>=}}, {"eq", Binary{operator==}}, {"ne", Binary{operator!=}}};
+}
+// clang-format on
 
-constexpr std::array<Operator, 7> operators{
-    {{"add", operator+ },
-      {"sub", operator- },
-       {"mul", operator* }, {"truediv", true_divide},
-        {"and", operator& }, {"or", operator| }, {"xor", operator^ } } };
+void add_binary(py::class_<Staged>& type, const std::string& name, Binary apply, bool reflected) {
+  type.def(((reflected ? "__r" : "__") + name + "__").c_str(),
+           [=](const Staged& self, py::handle other) {
+             const auto term = try_term(other);
+             if (!term) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+             const Term own(self, term->where);
+             return py::cast(reflected ? apply(*term, own) : apply(own, *term));
+           });
+}
 
-py::object not_implemented() { return py::reinterpret_borrow<py::object>(Py_NotImplemented); }
+void refuse(py::class_<Staged>& type, const char* name, const char* message) {
+  type.def(name,
+           [message](const Staged& /*self*/) { throw SynthesisError(caller().prefix(message)); });
+}
 
-template <class Staged>
-void add_operators(py::class_<Staged>& type) {
-  for (const auto& [name, function] : operators) {
-    for (const bool reflected : {false, true}) {
-      type.def(((reflected ? "__r" : "__") + std::string(name) + "__").c_str(),
-               [reflected, apply = function](const Staged& self, py::handle other) {
-                 const Term own(self, caller());
-                 const auto term = try_term(other);
-                 return !term ? not_implemented()
-                              : py::cast(reflected ? apply(*term, own) : apply(own, *term));
-               });
-    }
+void bind_staged(py::module_& module) {
+  py::class_<Staged> type(module, "Staged", "An expression, a variable or an element.");
+  for (const auto& [name, apply] : arithmetic()) {
+    for (const bool reflected : {false, true}) add_binary(type, name, apply, reflected);
   }
-  for (const char* name : {"__eq__", "__ne__", "__bool__"}) {
-    type.def(name, [](const Staged& /*self*/, const py::args& /*other*/) {
-      throw SynthesisError(caller().prefix(
-          "a staged value has no truth value: it exists only when the kernel runs"));
-    });
-  }
+  for (const auto& [name, apply] : comparisons()) add_binary(type, name, apply, false);
+  refuse(type, "__bool__",
+         "a staged value has no truth value, since it exists only when the kernel runs; write "
+         "`with c.if_(...)` for if, & | ~ for and, or and not, and vmin or vmax for min or max");
+  refuse(type, "__index__",
+         "a staged value is no Python number, since it exists only when the kernel runs; write "
+         "syn_range for range, and subscript an array of the stream");
+  type.attr("__iter__") = py::none();
   type.attr("__hash__") = py::module_::import("builtins").attr("object").attr("__hash__");
   type.attr("__array_ufunc__") = py::none();  // makes a NumPy scalar on the left defer to us
   type.def("__neg__", [](const Staged& self) { return -Term(self, caller()); })
+      .def("__pos__", [](const Staged& self) { return self.read(caller()); })
       .def("__invert__", [](const Staged& self) { return ~Term(self, caller()); })
+      .def("__abs__",
+           [](const Staged& self) {
+             return abs({self, caller()});
+           })
+      .def("__getitem__", [](const Staged& self, py::handle lane) { return self[to_term(lane)]; })
       .def(
           "astype",
           [](const Staged& self, py::handle dtype) {
             return self.astype(to_dtype(dtype), caller());
           },
           py::arg("dtype"), "The value converted to another type.")
+      .def(
+          "view",
+          [](const Staged& self, py::handle dtype) { return self.view(to_dtype(dtype), caller()); },
+          py::arg("dtype"),
+          "The same bits as another type. A vector's bytes are in the Cell's big-endian order.")
       .def_property_readonly(
           "dtype", [](const Staged& self) { return from_dtype(self.type().dtype); },
           "The type of the value, or of its lanes.")
@@ -59,21 +80,33 @@ void add_operators(py::class_<Staged>& type) {
       });
 }
 
+py::object stored_value(const Variable& variable) {
+  const std::vector<Scalar> lanes = variable.stored();
+  if (lanes.size() == 1) return from_scalar(lanes[0]);
+  py::list numbers;
+  for (const Scalar lane : lanes) numbers.append(from_scalar(lane));
+  return py::module_::import("numpy").attr("array")(numbers, from_dtype(lanes[0].dtype));
+}
+
 }  // namespace
 
 void bind_values(py::module_& module) {
-  py::class_<Expr> expr(module, "Expr", "A staged value, fixed where its expression was written.");
-  add_operators(expr);
+  bind_staged(module);
+  const py::class_<Expr, Staged> expr(module, "Expr",
+                                      "A staged value, fixed where its expression was written.");
 
-  py::class_<Place> place(module, "Place",
-                          "A variable or an element: something that `.v =` assigns to.");
-  add_operators(place);
+  py::class_<Place, Staged> place(module, "Place",
+                                  "A variable or an element: something that `.v =` assigns to.");
   place.def_property(
-      "v", [](const Place& self) { return self.value(caller()); },
+      "v", [](const Place& self) { return self.read(caller()); },
       [](const Place& self, py::handle value) { self.assign(to_term(value)); },
       "Reading takes a snapshot, and assigning emits code.");
-  for (const auto& [name, function] : operators) {
-    place.def(("__i" + std::string(name) + "__").c_str(),
+  place.def("__setitem__", [](const Place& self, py::handle lane, py::handle value) {
+    const Term index = to_term(lane);
+    self.assign({with_lane({self, index.where}, index, to_term(value)), index.where});
+  });
+  for (const auto& [name, function] : arithmetic()) {
+    place.def(("__i" + name + "__").c_str(),
               [apply = function](const py::object& self, py::handle other) {
                 const Term own = to_term(self);
                 self.cast<const Place&>().assign({apply(own, to_term(other)), own.where});
@@ -83,29 +116,13 @@ void bind_values(py::module_& module) {
   py::class_<Variable, Place>(module, "Variable",
                               "A variable of the kernel, from `var` or `vector`.")
       .def_property_readonly("reg", &Variable::reg,
-                             "Its register, as an operand of raw instructions.");
+                             "Its register, as an operand of raw instructions.")
+      .def(
+          "store", [](const Variable& self) { self.store(caller()); },
+          "Writes the variable to its backing store. With several workers, the first one does.")
+      .def_property_readonly("value", stored_value, "What the last run left in the backing store.");
   const py::class_<Element, Place> element(module, "Element",
                                            "An array's element, or a vector of them, in a loop.");
-
-  py::class_<Array>(module, "Array", "An array parameter, or a buffer of a stream.")
-      .def_property_readonly("name", &Array::name, "The parameter's name.")
-      .def_property_readonly(
-          "dtype", [](const Array& self) { return from_dtype(self.dtype()); },
-          "The type of the elements.")
-      .def_property_readonly(
-          "size", [](const Array& self) { return self.size(caller()); },
-          "The number of elements, as a staged value.")
-      .def("__repr__", [](const Array& self) {
-        return "<Array '" + self.name() + "' of " + std::string(name_of(self.dtype())) + ">";
-      });
-
-  module.def(
-      "vmadd",
-      [](py::handle x, py::handle y, py::handle z) {
-        const std::array terms{to_term(x), to_term(y), to_term(z)};
-        return vmadd(terms[0], terms[1], terms[2]);
-      },
-      py::arg("x"), py::arg("y"), py::arg("z"), "x * y + z. Floats are rounded once.");
 }
 
 }  // namespace synth::python

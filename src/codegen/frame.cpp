@@ -1,7 +1,8 @@
+// From the bottom up, the PPE's frame has the ABI's header, scratch and spills, saved registers and
+// local arrays. An SPU kernel is a whole program: it saves nothing, and spills to fixed addresses.
 #include "codegen/frame.hpp"
 
-#include <fmt/core.h>
-
+#include "object/abi.hpp"
 #include "synth/isa/ppc.hpp"
 #include "synth/isa/spu.hpp"
 
@@ -11,13 +12,29 @@ namespace {
 using isa::Kind;
 using Code = std::vector<Instruction>;
 
-void check_offset(int offset, int limit) {
-  if (offset < limit) return;
-  throw SynthesisError(fmt::format(
-      "the kernel has so many live values that its stack frame exceeds {} bytes", limit));
-}
+/// Free at both ends of a kernel, where it holds no argument and no result.
+constexpr Reg spare{Kind::gpr, 0, 0};
 
 void append(Code& code, const Code& more) { code.insert(code.end(), more.begin(), more.end()); }
+
+bool fits_16(int number) { return number == static_cast<std::int16_t>(number); }
+
+Code load_number(Reg to, int number) {
+  return fits_16(number) ? Code{ppc::li(to, number)}
+                         : Code{ppc::lis(to, number >> 16), ppc::ori(to, to, number & 0xFFFF)};
+}
+
+Code frame_access(bool store, Reg reg, int offset, Reg index) {
+  if (fits_16(offset) && reg.kind == Kind::gpr)
+    return {(store ? ppc::std : ppc::ld)(reg, offset, ppc::sp)};
+  if (fits_16(offset) && reg.kind == Kind::fpr)
+    return {(store ? ppc::stfd : ppc::lfd)(reg, offset, ppc::sp)};
+  Code code = load_number(index, offset);
+  code.push_back(reg.kind == Kind::gpr   ? (store ? ppc::stdx : ppc::ldx)(reg, ppc::sp, index)
+                 : reg.kind == Kind::fpr ? (store ? ppc::stfdx : ppc::lfdx)(reg, ppc::sp, index)
+                                         : (store ? vmx::stvx : vmx::lvx)(reg, ppc::sp, index));
+  return code;
+}
 
 struct Frame {
   Code prologue;
@@ -25,30 +42,31 @@ struct Frame {
   int size = 0;
 };
 
-/// r0 is free at both ends, where it holds no argument and no result.
-Frame ppe_frame(int locals, const RegisterSet& written, isa::Effects raw_effects) {
+Frame ppe_frame(int spills, const RegisterSet& written, bool saves_lr, int local_arrays) {
   Frame frame;
   Code saves;
-  int offset = object::ppe_frame_header + locals;
+  int offset = object::ppe_frame_header + spills;
   for (const auto& [kind, first] : {std::pair{Kind::vr, 20}, {Kind::gpr, 14}, {Kind::fpr, 14}}) {
     for (int number = first; number < 32; ++number) {
       if (!written[static_cast<int>(kind)][number]) continue;
-      append(saves, frame_access(true, {kind, 0, number}, offset, {Kind::gpr, 0, 0}));
-      append(frame.epilogue, frame_access(false, {kind, 0, number}, offset, {Kind::gpr, 0, 0}));
+      append(saves, frame_access(true, {kind, 0, number}, offset, spare));
+      append(frame.epilogue, frame_access(false, {kind, 0, number}, offset, spare));
       offset += kind == Kind::vr ? 16 : 8;
     }
   }
   const auto& fields = written[static_cast<int>(Kind::cr)];
   const bool saves_cr = fields[2] || fields[3] || fields[4];
-  const bool saves_lr = (raw_effects & isa::effect::sets_lr) != 0;
   if (saves_lr) append(frame.prologue, {ppc::mflr(0), ppc::std(0, 16, ppc::sp)});
   if (saves_cr) append(frame.prologue, {ppc::mfcr(0), ppc::stw(0, 8, ppc::sp)});
-  if (offset > object::ppe_frame_header || saves_lr) {
-    frame.size = (offset + 15) & ~15;
-    check_offset(frame.size, 32000);
-    frame.prologue.push_back(ppc::stdu(ppc::sp, -frame.size, ppc::sp));
+  if (offset + local_arrays > object::ppe_frame_header || saves_lr) {
+    frame.size = (offset + local_arrays + 15) & ~15;
+    const bool near = fits_16(frame.size);
+    if (!near) append(frame.prologue, load_number(spare, -frame.size));
+    frame.prologue.push_back(near ? ppc::stdu(ppc::sp, -frame.size, ppc::sp)
+                                  : ppc::stdux(ppc::sp, ppc::sp, spare));
     append(frame.prologue, saves);
-    frame.epilogue.push_back(ppc::addi(ppc::sp, ppc::sp, frame.size));
+    frame.epilogue.push_back(near ? ppc::addi(ppc::sp, ppc::sp, frame.size)
+                                  : ppc::ld(ppc::sp, 0, ppc::sp));
   }
   if (saves_cr) append(frame.epilogue, {ppc::lwz(0, 8, ppc::sp), ppc::mtcrf(0x38, 0)});
   if (saves_lr) append(frame.epilogue, {ppc::ld(0, 16, ppc::sp), ppc::mtlr(0)});
@@ -56,37 +74,21 @@ Frame ppe_frame(int locals, const RegisterSet& written, isa::Effects raw_effects
   return frame;
 }
 
-/// An SPU kernel is a whole program, so there is no caller to save registers for.
-Frame spu_frame(int locals) {
-  Frame frame{{}, {spu::stop(object::spu_exit_code)}};
-  if (locals == 0) return frame;
-  frame.size = object::spu_frame_header + locals;
-  check_offset(frame.size, 8192);
-  frame.prologue = {spu::stqd(spu::sp, -frame.size, spu::sp), spu::il(spu::r2, -frame.size),
-                    spu::a(spu::sp, spu::sp, spu::r2)};
-  return frame;
-}
-
 }  // namespace
 
-Code frame_access(bool store, Reg reg, int offset, Reg index) {
-  check_offset(offset, reg.kind == Kind::spu ? 8192 : 32000);
-  switch (reg.kind) {
-    case Kind::gpr: return {(store ? ppc::std : ppc::ld)(reg, offset, ppc::sp)};
-    case Kind::fpr: return {(store ? ppc::stfd : ppc::lfd)(reg, offset, ppc::sp)};
-    case Kind::vr:
-      return {ppc::li(index, offset), (store ? vmx::stvx : vmx::lvx)(reg, ppc::sp, index)};
-    default: return {(store ? spu::stqd : spu::lqd)(reg, offset, spu::sp)};
-  }
+Code spill_access(const MachineCode& code, bool store, Reg reg, int offset, Reg index) {
+  if (code.isa == Isa::ppc)
+    return frame_access(store, reg, object::ppe_frame_header + offset, index);
+  const int address = code.spill_top - 16 - offset;
+  if (address < 0)
+    throw SynthesisError("the kernel has so many live values that they do not fit the local store");
+  return {(store ? spu::stqa : spu::lqa)(reg, address)};
 }
 
-int add_frame(MachineCode& code, const RegisterSet& written, isa::Effects raw_effects) {
-  const Frame frame = code.isa == Isa::ppc ? ppe_frame(code.frame_size, written, raw_effects)
-                                           : spu_frame(code.frame_size);
-  for (Item& item : code.items) {
-    if (item.in_caller_frame)
-      item.instruction->resolve(1, item.instruction->operand(1) + frame.size);
-  }
+int add_frame(MachineCode& code, const RegisterSet& written, bool saves_lr, int local_arrays) {
+  const Frame frame = code.isa == Isa::ppc
+                          ? ppe_frame(code.spill_size, written, saves_lr, local_arrays)
+                          : Frame{{}, {spu::stop(object::spu_exit_code)}};
   std::vector<Item> prologue;
   for (const Instruction& instruction : frame.prologue) prologue.push_back({instruction});
   code.items.insert(code.items.begin(), prologue.begin(), prologue.end());

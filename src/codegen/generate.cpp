@@ -1,9 +1,12 @@
 #include "codegen/generate.hpp"
 
+#include <algorithm>
+
 #include "codegen/frame.hpp"
 #include "codegen/layout.hpp"
 #include "codegen/registers.hpp"
 #include "codegen/selector.hpp"
+#include "kernel/allocator.hpp"
 
 namespace synth::codegen {
 namespace {
@@ -25,7 +28,7 @@ object::Program extend(object::Program program, const kernel::Tree& tree) {
   const RawUsage raw(tree);
   MachineCode code = select(tree, raw);
   program.lines.resize(program.words.size());
-  lay_out(code, program);
+  lay_out(code, tree, program);
   program.text_words = program.words.size();
   return program;
 }
@@ -33,19 +36,29 @@ object::Program extend(object::Program program, const kernel::Tree& tree) {
 object::Program generate(const kernel::Tree& tree) {
   const RawUsage raw(tree);
   MachineCode code = select(tree, raw);
-  const int frame_size = add_frame(code, assign_registers(code, raw), raw.effects);
+  code.spill_top = static_cast<int>(kernel::lowest_allocation(tree));
+  const bool saves_lr = (raw.effects & isa::effect::sets_lr) != 0 ||
+                        std::ranges::count(code.items, Flow::call, &Item::flow) != 0;
+  const int frame_size =
+      add_frame(code, assign_registers(code, raw), saves_lr, static_cast<int>(tree.most_allocated));
 
   object::Program program{.isa = tree.isa, .signature = tree.signature};
-  if (tree.raw.empty()) program.stack_size = frame_size;
+  program.stack_size = frame_size + (tree.raw.empty() ? 0 : object::hand_written_stack);
   object::Signature& signature = program.signature;
   signature.untyped = signature.parameters.empty() && !signature.takes_rank &&
                       (!tree.raw.empty() || !tree.is_generated());
   signature.has_raw_code = !tree.raw.empty();
   signature.returns_register = !tree.is_generated() || raw.writes(isa::Kind::gpr, 3);
-  lay_out(code, program);
+  for (const kernel::VariableInfo& variable : tree.variables) {
+    const bool is_fp_return = tree.isa == Isa::ppc && variable.pinned == 1 &&
+                              !variable.type.is_vector() && is_float(variable.type.dtype);
+    if (is_fp_return && !signature.result && !signature.returns_register)
+      signature.result = {variable.type.dtype, 1};
+  }
+  lay_out(code, tree, program);
   program.text_words = program.words.size();
-
-  program.buffers_begin = tree.buffers_begin;
+  if (tree.isa == Isa::spu && tree.most_allocated + code.spill_size > 0)
+    program.buffers_begin = std::max(code.spill_top - code.spill_size, 1);
   return program;
 }
 

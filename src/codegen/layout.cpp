@@ -13,7 +13,7 @@ std::vector<int> label_addresses(const MachineCode& code, int address) {
   std::vector<int> addresses(code.labels);
   for (const Item& item : code.items) {
     if (item.label >= 0) addresses[item.label] = address;
-    if (item.instruction) address += 4;
+    address += item.size();
   }
   address = (address + 15) & ~15;
   for (const auto& [bytes, label] : code.pool)
@@ -27,12 +27,12 @@ bool lengthen_branches(MachineCode& code, const std::vector<int>& addresses, int
   std::vector<std::size_t> far;
   for (std::size_t at = 0; at < code.items.size(); ++at) {
     const Item& item = code.items[at];
-    if (!item.instruction) continue;
-    if (!item.raw && &item.instruction->row() == &conditional && item.instruction->is_symbol(2) &&
+    if (item.instruction && !item.raw && &item.instruction->row() == &conditional &&
+        item.instruction->is_symbol(2) &&
         !conditional.fields[2]->accepts(addresses[item.instruction->operand(2)] - address)) {
       far.push_back(at);
     }
-    address += 4;
+    address += item.size();
   }
   if (far.empty()) return false;
   std::vector<Item> items;
@@ -65,21 +65,30 @@ std::uint32_t encode(Instruction instruction, int address, const std::vector<int
 
 }  // namespace
 
-void lay_out(MachineCode& code, object::Program& program) {
+void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& program) {
   const auto start = static_cast<int>(4 * program.words.size());
   std::vector<int> addresses = label_addresses(code, start);
   while (lengthen_branches(code, addresses, start)) addresses = label_addresses(code, start);
-  program.words.reserve(code.items.size());
-  program.lines.reserve(code.items.size());
-  for (const Item& item : code.items) {
-    if (!item.instruction) continue;
+  program.words.reserve(code.items.size() + tree.raw.size());
+  program.lines.reserve(code.items.size() + tree.raw.size());
+  const auto add = [&](const Instruction& instruction, Where where) {
     try {
       program.words.push_back(
-          encode(*item.instruction, 4 * static_cast<int>(program.words.size()), addresses));
+          encode(instruction, 4 * static_cast<int>(program.words.size()), addresses));
     } catch (const SynthesisError& error) {
-      throw SynthesisError(item.where.prefix(error.what()));
+      throw SynthesisError(where.prefix(error.what()));
     }
-    program.lines.push_back(item.where);
+    program.lines.push_back(where);
+  };
+  for (const Item& item : code.items) {
+    for (const auto& [instruction, where] :
+         std::span(tree.raw).subspan(item.run.first, item.run.count))
+      add(instruction, where);
+    if (!item.instruction) continue;
+    if (item.guard >= 0)
+      program.guards[program.words.size()] = {
+          tree.messages[item.guard], item.instruction->operand(1), item.instruction->operand(2)};
+    add(*item.instruction, item.where);
   }
   for (const auto& [bytes, label] : code.pool) {
     program.words.resize(addresses[label] / 4);

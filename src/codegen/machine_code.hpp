@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "isa/table.hpp"
 #include "kernel/tree.hpp"
 #include "regalloc/allocator.hpp"
 
@@ -13,16 +14,39 @@ namespace synth::codegen {
 /// A register: a symbol, or a physical one.
 using Reg = isa::Operand;
 
-/// An instruction, or the place of a label.
+/// What an Item does to the flow of control, where its table row cannot tell.
+enum class Flow : std::uint8_t {
+  plain,
+  jump,   // never goes on to the next item
+  entry,  // the label of a subroutine
+  call,
+  exit,  // the last instruction of a subroutine
+};
+
+/// An instruction, the place of a label, or a run of raw instructions that name no variable.
 struct Item {
   std::optional<Instruction> instruction;
   int label = -1;
+  int guard = -1;  // the message of a trap or halt that compares operands 1 and 2
+  kernel::Raw run{};
   Where where{};
-  int depth = 0;                 // of loops around it
-  bool raw = false;              // written by the user
-  bool is_move = false;          // operand 0 = operand 1
-  bool in_caller_frame = false;  // operand 1 is an offset that the frame's size is added to
+  int depth = 0;         // of loops around it
+  bool raw = false;      // written by the user
+  bool is_move = false;  // operand 0 = operand 1
+  Flow flow = Flow::plain;
+
+  [[nodiscard]] int size() const { return instruction ? 4 : 4 * run.count; }
 };
+
+/// Calls `visit(operand, field)` for each register symbol.
+void each_symbol(const Item& item, auto visit) {
+  if (!item.instruction) return;
+  const isa::Row& row = item.instruction->row();
+  for (std::size_t i = 0; i < row.arity; ++i) {
+    if (item.instruction->is_symbol(i) && isa::is_register(row.fields[i]->kind))
+      visit(i, *row.fields[i]);
+  }
+}
 
 /// Which physical registers of each kind are meant.
 using RegisterSet = std::array<std::array<bool, 128>, 5>;
@@ -36,8 +60,10 @@ struct MachineCode {
   int labels = 0;
   /// Quadwords to place after the code, with their labels.
   std::map<kernel::Bytes, int> pool{};
-  /// Bytes of the frame in use above its header.
-  int frame_size = 0;
+  /// The bytes in use for scratch and spills: above the header of the PPE's frame, or below
+  /// `spill_top` in the local store.
+  int spill_size = 0;
+  int spill_top = 0;
 
   Reg new_register(regalloc::Variable variable) {
     registers.push_back(variable);

@@ -2,13 +2,25 @@
 #include <algorithm>
 
 #include "codegen/ppe_selector.hpp"
+#include "codegen/update_forms.hpp"
 
 namespace synth::codegen {
 namespace {
 
 // Values of a conditional branch's BO field, and a condition field's bits.
 constexpr int if_clear = 4, if_set = 12, if_counter_left = 16;
-constexpr int less_bit = 0, greater_bit = 1;
+constexpr int less_bit = 0, greater_bit = 1, equal_bit = 2;
+/// A trap's TO field: unsigned greater, or equal.
+constexpr int if_not_below = 5;
+
+bool needs_counter(const kernel::Tree& tree, kernel::BlockId block) {
+  bool found = false;
+  tree.walk(block, [&](const kernel::Statement& s) {
+    found |= std::holds_alternative<kernel::Repeat>(s.what) ||
+             std::holds_alternative<kernel::Call>(s.what);
+  });
+  return found;
+}
 
 }  // namespace
 
@@ -21,8 +33,18 @@ Instruction PpeSelector::move(Reg to, Reg from) {
   return to.kind == isa::Kind::fpr ? ppc::fmr(to, from) : vmx::vmr(to, from);
 }
 
-void PpeSelector::write_channel(const kernel::WriteChannel& /*write*/) {
-  throw std::logic_error("the PPE has no channels");
+void PpeSelector::check(const kernel::Check& check) {
+  const Reg index = reg(check.index);
+  emit(ppc::td(if_not_below, index, reg(check.extent))).guard = check.message;
+}
+
+void PpeSelector::communicate(const kernel::Statement& statement) {
+  emit(std::get<kernel::Order>(statement.what).pause ? ppc::db16cyc() : ppc::lwsync());
+}
+
+void PpeSelector::leave_subroutine(Reg return_address) {
+  emit(ppc::mtlr(return_address));
+  emit(ppc::blr());
 }
 
 int PpeSelector::condition_field() const {
@@ -32,18 +54,41 @@ int PpeSelector::condition_field() const {
   fail("raw instructions use all of cr0, cr1, cr5, cr6 and cr7; generated code needs one");
 }
 
-void PpeSelector::branch_unless(ValueId condition, Label target) {
-  auto [a, b, unused] = tree[condition].args;
+int PpeSelector::compare(const Value& comparison) {
+  auto [a, b, unused] = comparison.args;
   const int field = condition_field();
   const bool swapped = tree[a].op == Op::constant;
   if (swapped) std::swap(a, b);
-  if (is_signed(tree[a].type.dtype)) {
+  const DType dtype = tree[a].type.dtype;
+  const Reg x = reg(a);
+  if (is_float(dtype)) {
+    emit(ppc::fcmpu(field, x, reg(b)));
+  } else if (is_signed(dtype)) {
     const auto number = immediate(b, -32768, 32767);
-    emit(number ? ppc::cmpdi(field, reg(a), *number) : ppc::cmpd(field, reg(a), reg(b)));
+    emit(number ? ppc::cmpdi(field, x, *number) : ppc::cmpd(field, x, reg(b)));
   } else {
-    emit(ppc::cmpld(field, reg(a), reg(b)));
+    const auto number = immediate(b, 0, 65535);
+    emit(number ? ppc::cmpldi(field, x, *number) : ppc::cmpld(field, x, reg(b)));
   }
-  emit(ppc::bc(if_clear, 4 * field + (swapped ? greater_bit : less_bit), target));
+  const int order = 4 * field + (swapped ? greater_bit : less_bit);
+  const int equal = 4 * field + equal_bit;
+  if (comparison.op == Op::less_equal) emit(ppc::cror(equal, order, equal));
+  return comparison.op == Op::less ? order : equal;
+}
+
+void PpeSelector::branch_on(ValueId condition, bool wanted, Label target) {
+  const Value& value = tree[condition];
+  if (kernel::is_comparison(value.op)) {
+    emit(ppc::bc(wanted ? if_set : if_clear, compare(value), target));
+  } else if (fuses_with_branch(tree, condition)) {
+    const bool decisive = value.op == Op::or_;
+    const Label past = code.new_label();
+    branch(value.args[0], decisive, decisive == wanted ? target : past);
+    branch(value.args[1], wanted, target);
+    bind(past);
+  } else {
+    branch_on_sign(reg(condition), wanted, target);
+  }
 }
 
 void PpeSelector::branch_on_sign(Reg counter, bool positive, Label target) {
@@ -63,7 +108,7 @@ void PpeSelector::set_counter(const kernel::Repeat& repeat) {
                    : make(ppc::divdu, rounded, constant(DType::int64, repeat.step));
   }
   emit(ppc::mtctr(trips));
-  if (!is_read(repeat.counter)) return;
+  if (!uses.is_read[repeat.counter]) return;
   const Reg covered = shifts ? make(ppc::sldi, trips, std::countr_zero(step))
                              : make(ppc::mulld, trips, constant(DType::int64, repeat.step));
   emit(ppc::subf(counter, covered, counter));
@@ -73,15 +118,19 @@ void PpeSelector::repeat(const kernel::Repeat& repeat) {
   const Reg counter = code.symbol(repeat.counter);
   const Label top = code.new_label();
   const Label end = code.new_label();
-  const bool counted = !has_inner_loop(repeat.body) &&
-                       (raw.effects & (isa::effect::uses_ctr | isa::effect::sets_ctr)) == 0;
+  // A raw call may change CTR too.
+  const bool counted =
+      !needs_counter(tree, repeat.body) &&
+      (raw.effects & (isa::effect::uses_ctr | isa::effect::sets_ctr | isa::effect::sets_lr)) == 0;
   branch_on_sign(counter, false, end);
   if (counted) set_counter(repeat);
   enter_loop();
+  const std::size_t first = output().size();
   bind(top);
   select(repeat.body);
   if (counted) {
     emit(ppc::bc(if_counter_left, 0, top));
+    use_update_forms(output(), first);
   } else {
     copy(counter, add_constant(counter, -repeat.step));
     branch_on_sign(counter, true, top);
@@ -92,9 +141,10 @@ void PpeSelector::repeat(const kernel::Repeat& repeat) {
 
 /// VMX flushes denormals unless VSCR[NJ] is clear.
 void PpeSelector::begin_body() {
-  const auto is_float_arithmetic = [](const Value& value) {
-    return value.type.is_vector() && is_float(value.type.dtype) && value.op >= Op::add &&
-           value.op <= Op::fma;
+  const auto is_float_arithmetic = [&](const Value& value) {
+    const bool computes = (value.op >= Op::add && value.op <= Op::fma) ||
+                          kernel::is_comparison(value.op) || value.op == Op::native;
+    return computes && value.type.is_vector() && is_float(tree[value.args[0]].type.dtype);
   };
   if (std::ranges::none_of(tree.values, is_float_arithmetic)) return;
   saved_vscr_ = make(vmx::mfvscr);

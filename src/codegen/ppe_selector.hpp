@@ -1,5 +1,5 @@
-// Instruction selection for the PPE. An integer is kept extended to 64 bits, and a float32 as a
-// double.
+// Instruction selection for the PPE. An integer is kept extended to 64 bits wherever a user needs
+// that, a bool is 0 or 1, and a float32 is kept as a double.
 #pragma once
 
 #include "codegen/selector.hpp"
@@ -12,38 +12,54 @@ class PpeSelector final : public Selector {
   using Selector::Selector;
 
  private:
-  /// A quadword of the frame, through which values pass between register files.
-  static constexpr int scratch = object::ppe_frame_header;
+  /// base + index, or else base + offset.
+  struct Address {
+    Reg base;
+    std::optional<Reg> index{};
+    int offset = 0;
+  };
 
   // In ppe_control.cpp
   Instruction move(Reg to, Reg from) override;
-  void write_channel(const kernel::WriteChannel& write) override;
-  void jump(Label target) override { emit(ppc::b(target)); }
-  void branch_unless(ValueId condition, Label target) override;
+  Instruction jump_to(Label target) override { return ppc::b(target); }
+  void check(const kernel::Check& check) override;
+  void communicate(const kernel::Statement& statement) override;
+  void branch_on(ValueId condition, bool wanted, Label target) override;
   void repeat(const kernel::Repeat& repeat) override;
+  Reg enter_subroutine(SubroutineCode& /*subroutine*/) override { return make(ppc::mflr); }
+  void leave_subroutine(Reg return_address) override;
+  void call(const SubroutineCode& subroutine) override { emit(ppc::bl(subroutine.entry)); }
   void begin_body() override;
   void end_body() override;
-  [[nodiscard]] bool is_fused(const Value& value) const override {
-    return value.op == Op::less && !value.type.is_vector();
-  }
   [[nodiscard]] int condition_field() const;
+  /// Returns the bit of the condition register that holds the answer.
+  int compare(const Value& comparison);
   void branch_on_sign(Reg counter, bool positive, Label target);
   void set_counter(const kernel::Repeat& repeat);
 
-  // In ppe_scalar.cpp
-  Reg compute(const Value& value) override;
-  Reg load_constant(const Value& value) override;
+  // In ppe_memory.cpp
   Reg load_argument(Type type, int stack_offset) override;
   void store(const kernel::Store& store) override;
-  Reg load(Type type, int offset, Reg base);
-  void store(Type type, Reg value, int offset, Reg base);
+  Address address(ValueId base, ValueId index, std::int64_t offset);
+  /// A quadword of the frame, through which values pass between register files.
+  Address scratch(int offset = 0);
+  /// The stack pointer of the kernel's caller.
+  Reg frame_top();
+  Reg load(Type type, const Address& from, bool extended = true);
+  void store(Type type, Reg value, const Address& to, int lane_size = 0);
+  Reg load_constant(const Value& value) override;
   Reg load_integer(std::int64_t number);
+
+  // In ppe_scalar.cpp
+  Reg compute(const Value& value) override;
+  Reg dispatch(const Value& value);
+  Reg extend(Reg x, DType dtype) override;
   Reg add_constant(Reg x, std::int64_t number);
-  Reg extend(Reg x, DType dtype);
   Reg compute_integer(const Value& value);
+  Reg compute_bits(const Value& value);
   Reg compute_float(const Value& value);
   Reg convert(const Value& value);
-  Reg use_scratch();
+  Reg choose(const Value& value);
 
   // In ppe_vector.cpp
   Reg compute_vector(const Value& value);

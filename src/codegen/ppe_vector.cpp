@@ -12,34 +12,34 @@ constexpr std::array<std::uint32_t, 4> float_signs{0x80000000, 0x80000000, 0x800
 
 Reg PpeSelector::splat(Type scalar, Reg x) {
   const int size = size_of(scalar.dtype);
-  store(scalar, x, scratch, use_scratch());
-  if (size == 8) store(scalar, x, scratch + 8, use_scratch());
-  const Reg loaded = load({DType::uint32, 4}, scratch, use_scratch());
-  return size == 8 ? loaded
-                   : make(size == 1   ? vmx::vspltb
-                          : size == 2 ? vmx::vsplth
-                                      : vmx::vspltw,
-                          loaded, 0);
+  store(scalar, x, scratch());
+  if (size == 8) store(scalar, x, scratch(8));
+  const Reg loaded = load({DType::uint32, 4}, scratch());
+  return size == 8 ? loaded : make(by_size(size, vmx::vspltb, vmx::vsplth, vmx::vspltw), loaded, 0);
 }
 
 Reg PpeSelector::load_vector_constant(const Value& value) {
   const auto words = words_of(value.bytes);
   if (std::ranges::count(words, words[0]) == 4) {
-    const auto word = static_cast<std::int32_t>(words[0]);
-    if (word >= -16 && word < 16) return make(vmx::vspltisw, word);
-    if (words != float_signs) return splat({DType::int32}, load_integer(word));
+    const auto low = static_cast<std::int8_t>(words[0]);
+    for (const int size : {4, 2, 1}) {
+      const std::uint32_t lane =
+          Scalar::of(low).cast(integer_dtype(size, false)).as<std::uint32_t>();
+      if (low >= -16 && low < 16 && lane * by_size(size, 0x01010101U, 0x00010001U, 1U) == words[0])
+        return make(by_size(size, vmx::vspltisb, vmx::vspltish, vmx::vspltisw), low);
+    }
+    if (words != float_signs)
+      return splat({DType::int32}, load_integer(static_cast<std::int32_t>(words[0])));
     const Reg ones = make(vmx::vspltisw, -1);
     return make(vmx::vslw, ones, ones);
   }
   for (int i = 0; i < 4; ++i)
-    store({DType::int32}, load_integer(static_cast<std::int32_t>(words[i])), scratch + 4 * i,
-          use_scratch());
-  return load(value.type, scratch, use_scratch());
+    store({DType::int32}, load_integer(static_cast<std::int32_t>(words[i])), scratch(4 * i));
+  return load(value.type, scratch());
 }
 
 Reg PpeSelector::compute_vector_float(const Value& value) {
   const Reg x = reg(value.args[0]);
-  if (value.op == Op::neg) return make(vmx::vxor, x, constant_words(float_signs));
   const Reg y = reg(value.args[1]);
   switch (value.op) {
     case Op::add: return make(vmx::vaddfp, x, y);
@@ -47,7 +47,10 @@ Reg PpeSelector::compute_vector_float(const Value& value) {
     case Op::mul:
       return make(vmx::vmaddfp, x, y, constant_words(float_signs));  // adding -0 changes nothing
     case Op::fma: return make(vmx::vmaddfp, x, y, reg(value.args[2]));
-    default: unsupported(value);
+    case Op::less: return make(vmx::vcmpgtfp, y, x);
+    case Op::less_equal: return make(vmx::vcmpgefp, y, x);
+    case Op::equal: return make(vmx::vcmpeqfp, x, y);
+    default: unexpected(value);
   }
 }
 
@@ -74,31 +77,26 @@ Reg PpeSelector::compute_vector(const Value& value) {
   const Type operand = tree[a].type;
   const Reg x = reg(a);
   if (value.op == Op::splat) return splat(operand, x);
-  if (value.op == Op::convert && is_integer(operand.dtype) && is_integer(value.type.dtype))
-    return make(vmx::vmr, x);
-  if (value.op == Op::convert) unsupported(value);
-  if (value.op == Op::select) {
-    const Reg chosen = reg(b);
-    return make(vmx::vsel, reg(c), chosen, x);
-  }
-  if (value.op >= Op::and_ && value.op <= Op::xor_) {
-    return make(value.op == Op::and_  ? vmx::vand
-                : value.op == Op::or_ ? vmx::vor
-                                      : vmx::vxor,
-                x, reg(b));
-  }
+  if (value.op == Op::view) return x;
+  const Reg y = reg(b);
+  if (value.op == Op::select) return make(vmx::vsel, reg(c), y, x);
+  if (value.op == Op::permute) return make(vmx::vperm, x, y, reg(c));
+  if (value.op >= Op::and_ && value.op <= Op::xor_)
+    return make(by_logic(value.op, vmx::vand, vmx::vor, vmx::vxor), x, y);
   const int size = size_of(operand.dtype);
-  if (size == 8) unsupported(value);
+  if (size == 8) unexpected(value);
   if (is_float(operand.dtype)) return compute_vector_float(value);
-  const auto sized = [&](auto bytes, auto halfwords, auto words) {
-    return size == 1 ? bytes : size == 2 ? halfwords : words;
-  };
   switch (value.op) {
-    case Op::add: return make(sized(vmx::vaddubm, vmx::vadduhm, vmx::vadduwm), x, reg(b));
-    case Op::sub: return make(sized(vmx::vsububm, vmx::vsubuhm, vmx::vsubuwm), x, reg(b));
+    case Op::add: return make(by_size(size, vmx::vaddubm, vmx::vadduhm, vmx::vadduwm), x, y);
+    case Op::sub: return make(by_size(size, vmx::vsububm, vmx::vsubuhm, vmx::vsubuwm), x, y);
     case Op::mul: return multiply_vectors(value);
-    case Op::less: return make(sized(vmx::vcmpgtsb, vmx::vcmpgtsh, vmx::vcmpgtsw), reg(b), x);
-    default: unsupported(value);
+    case Op::equal: return make(by_size(size, vmx::vcmpequb, vmx::vcmpequh, vmx::vcmpequw), x, y);
+    case Op::less:
+      return make(is_signed(operand.dtype)
+                      ? by_size(size, vmx::vcmpgtsb, vmx::vcmpgtsh, vmx::vcmpgtsw)
+                      : by_size(size, vmx::vcmpgtub, vmx::vcmpgtuh, vmx::vcmpgtuw),
+                  y, x);
+    default: unexpected(value);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "codegen/raw_usage.hpp"
 
+#include "object/abi.hpp"
+
 namespace synth::codegen {
 namespace {
 
@@ -58,6 +60,12 @@ unsigned implied_fields(const isa::Row& row, isa::Effects effects,
 }  // namespace
 
 RawUsage::RawUsage(const kernel::Tree& tree) {
+  for (const kernel::VariableInfo& variable : tree.variables) {
+    if (variable.pinned == kernel::none) continue;
+    const auto kind =
+        static_cast<int>(object::register_kind(tree.isa, variable.type.dtype, variable.type.lanes));
+    named[kind][variable.pinned] = written[kind][variable.pinned] = true;
+  }
   for (const auto& [instruction, where] : tree.raw) {
     const isa::Row& row = instruction.row();
     for (std::size_t i = 0; i < row.arity; ++i) {

@@ -1,4 +1,5 @@
-// What a kernel's raw instructions touch. Generated code keeps clear of all of it.
+// What a kernel's raw instructions and pinned variables touch. Generated code keeps clear of all of
+// it.
 #pragma once
 
 #include "codegen/machine_code.hpp"

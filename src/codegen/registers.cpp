@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "codegen/frame.hpp"
 #include "synth/support/error.hpp"
@@ -27,16 +29,6 @@ std::array<std::vector<int>, 5> free_registers(const RawUsage& raw) {
   return banks;
 }
 
-/// Calls `visit(operand, field)` for each register symbol.
-void each_symbol(const Item& item, auto visit) {
-  if (!item.instruction) return;
-  const isa::Row& row = item.instruction->row();
-  for (std::size_t i = 0; i < row.arity; ++i) {
-    if (item.instruction->is_symbol(i) && isa::is_register(row.fields[i]->kind))
-      visit(i, *row.fields[i]);
-  }
-}
-
 bool branches(const Item& item) {
   return item.instruction && (item.instruction->row().base().effects & isa::effect::branches) != 0;
 }
@@ -49,18 +41,42 @@ std::optional<int> target_of(const Instruction& branch) {
   return std::nullopt;
 }
 
-/// Any branch is taken to fall through too. An indirect one goes by way of a last, empty block to
+/// Tells the Problem which blocks each call runs. A subroutine comes before its calls.
+class CallGraph {
+ public:
+  void note(const Item& item, int block, regalloc::Problem& problem) {
+    if (item.flow == Flow::entry) {
+      open_ = &reached_[item.label];
+      first_block_ = block;
+    } else if (item.flow == Flow::exit) {
+      std::exchange(open_, nullptr)->emplace(first_block_, block);
+    } else if (item.flow == Flow::call) {
+      const auto& callees = reached_.at(target_of(item.instruction.value()).value());
+      for (const auto& [first, last] : callees) problem.add_call(block + 1, first, last);
+      if (open_ != nullptr) open_->insert(callees.begin(), callees.end());
+    }
+  }
+
+ private:
+  std::map<int, std::set<std::pair<int, int>>> reached_;  // by entry label
+  std::set<std::pair<int, int>>* open_ = nullptr;
+  int first_block_ = 0;
+};
+
+/// A raw branch is taken to fall through too. An indirect one goes by way of a last, empty block to
 /// every place that it might reach.
 regalloc::Problem describe(const MachineCode& code) {
   regalloc::Problem problem;
   for (const regalloc::Variable& variable : code.registers) problem.add_variable(variable);
   std::vector<int> label_blocks(code.labels, -1);
   std::vector<std::pair<int, std::optional<int>>> jumps;
+  CallGraph calls;
   int block = problem.begin_block(1);
   bool after_branch = false;
+  bool falls_through = true;
   for (const Item& item : code.items) {
     if (after_branch || item.label >= 0) {
-      problem.add_edge(block, block + 1);
+      if (falls_through) problem.add_edge(block, block + 1);
       block = problem.begin_block(std::pow(8.0F, static_cast<float>(std::min(item.depth, 6))));
     }
     if (item.label >= 0) label_blocks[item.label] = block;
@@ -71,8 +87,11 @@ regalloc::Problem describe(const MachineCode& code) {
     });
     if (item.is_move)
       problem.prefer_same(item.instruction->operand(0), item.instruction->operand(1));
+    calls.note(item, block, problem);
     after_branch = branches(item);
-    if (after_branch) jumps.emplace_back(block, target_of(*item.instruction));
+    falls_through = item.flow != Flow::jump && item.flow != Flow::exit;
+    if (after_branch && item.flow != Flow::exit)
+      jumps.emplace_back(block, target_of(*item.instruction));
   }
   const int anywhere = problem.begin_block(1);
   for (const auto& [from, label] : jumps)
@@ -85,8 +104,8 @@ regalloc::Problem describe(const MachineCode& code) {
 
 /// Gives each use and definition of a spilled register a short-lived one of its own.
 void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
-  const int first_offset = frame_header(code.isa) + code.frame_size;
-  code.frame_size += 16 * solution.slots;
+  const int first_offset = code.spill_size;
+  code.spill_size += 16 * solution.slots;
   std::vector<Item> items;
   const auto temporary = [&](Kind kind) {
     return code.new_register({static_cast<int>(kind), -1, false});
@@ -103,7 +122,7 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
       const auto access = [&](bool store, std::vector<Item>& to) {
         const Reg index = temporary(code.isa == Isa::spu ? Kind::spu : Kind::gpr);
         for (const Instruction& step :
-             frame_access(store, stand_in, first_offset + 16 * slot, index)) {
+             spill_access(code, store, stand_in, first_offset + 16 * slot, index)) {
           to.push_back({.instruction = step, .where = item.where, .depth = item.depth});
         }
       };

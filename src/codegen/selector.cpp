@@ -1,11 +1,10 @@
+// The Selector's handling of arguments, results, constants and other values.
 #include "codegen/selector.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
-
-#include "codegen/snapshots.hpp"
 
 namespace synth::codegen {
 
@@ -14,23 +13,16 @@ using namespace kernel;
 Selector::Selector(const Tree& tree, const RawUsage& raw)
     : tree(tree),
       raw(raw),
+      uses(tree),
       code{.isa = tree.isa, .owner = tree.owner, .labels = tree.labels},
-      read_(tree.variables.size()),
-      snapshots_(find_snapshots(tree)),
       registers_(tree.values.size()),
       end_(code.new_label()) {
+  code.items.reserve(tree.values.size() + tree.blocks[0].size() + 16);
   for (const VariableInfo& variable : tree.variables) {
     // Spill code would come between raw instructions.
     code.new_register({static_cast<int>(object::register_kind(tree.isa, variable.type.dtype,
                                                               variable.type.lanes)),
-                       -1, !variable.named_by_raw_code});
-  }
-  for (const auto& block : tree.blocks) {
-    for (const Statement& statement : block) {
-      const auto* define = std::get_if<Define>(&statement.what);
-      if (define != nullptr && tree[define->value].op == Op::read)
-        read_[tree[define->value].number] = true;
-    }
+                       variable.pinned, !variable.named_by_raw_code});
   }
 }
 
@@ -38,13 +30,10 @@ MachineCode Selector::run() {
   receive_arguments();
   begin_body();
   select(0);
+  where_ = {};
   bind(end_);
   end_body();
-  if (result_) {
-    copy(code.new_register(
-             {static_cast<int>(result_->kind), object::result_register(result_->kind)}),
-         *result_);
-  }
+  deliver_results();
   return std::move(code);
 }
 
@@ -52,11 +41,9 @@ void Selector::fail(const std::string& message) const {
   throw SynthesisError(where_.prefix(message));
 }
 
-void Selector::unsupported(const Value& value) const {
-  const Type operand = tree[value.args[0]].type;
-  fail(fmt::format("{} of {}{} is not supported on {}", name_of(value.op), operand.str(),
-                   value.op == Op::convert ? " to " + value.type.str() : "",
-                   tree.isa == Isa::spu ? "an SPU" : "the PPE"));
+void Selector::unexpected(const Value& value) {
+  throw std::logic_error(
+      fmt::format("{} giving {} was not lowered", name_of(value.op), value.type.str()));
 }
 
 Item& Selector::emit(const Instruction& instruction) {
@@ -66,26 +53,42 @@ Item& Selector::emit(const Instruction& instruction) {
 
 void Selector::bind(Label label) { output_->push_back({.label = label.id, .depth = depth_}); }
 
+Reg Selector::copy_of(Reg x) {
+  const Reg result = fresh(x.kind);
+  copy(result, x);
+  return result;
+}
+
 void Selector::receive_arguments() {
   object::ArgumentPlaces places(tree.isa);
   const auto receive = [&](Op op, int number, DType dtype) {
     const object::ArgumentPlace place = places.next(dtype);
-    if (place.reg < 0) {
-      arguments_[{op, number}] = load_argument({dtype}, place.stack_offset);
-    } else {
-      const Reg incoming = code.new_register({static_cast<int>(place.kind), place.reg});
-      copy(arguments_[{op, number}] = fresh(place.kind), incoming);
-    }
+    arguments_[{op, number}] =
+        place.reg < 0 ? load_argument({dtype}, place.stack_offset)
+                      : copy_of(code.new_register({static_cast<int>(place.kind), place.reg}));
   };
   const DType size = object::size_dtype(tree.isa);
   for (const int index : tree.signature.passing_order()) {
     const object::Parameter& parameter = tree.signature.parameters[index];
-    receive(Op::parameter, index, parameter.is_array ? DType::int64 : parameter.dtype);
-    if (parameter.is_array) receive(Op::extent, index, size);
+    receive(Op::parameter, index, parameter.rank > 0 ? DType::int64 : parameter.dtype);
+    for (int axis = 0; axis < parameter.rank; ++axis)
+      receive(Op::extent, index * max_rank + axis, size);
   }
   if (!tree.signature.takes_rank) return;
   receive(Op::rank, 0, size);
   receive(Op::workers, 0, size);
+  if (tree.signature.takes_workspace) receive(Op::workspace, 0, DType::int64);
+}
+
+void Selector::deliver_results() {
+  std::vector<Reg> delivered;
+  for (const Reg result : results_) {
+    const int number = object::result_register(result.kind) + static_cast<int>(delivered.size());
+    copy(delivered.emplace_back(code.new_register({static_cast<int>(result.kind), number})),
+         result);
+  }
+  // These moves vanish, but keep the registers taken until the last is filled.
+  for (const Reg result : delivered) copy(result, result);
 }
 
 Reg Selector::reg(ValueId id) {
@@ -95,11 +98,14 @@ Reg Selector::reg(ValueId id) {
 }
 
 Reg Selector::constant(const Value& value) {
+  // More than these would only be spilled, which is no cheaper than loading them in place.
+  constexpr std::size_t most_hoisted = 128;
   const DType dtype =
       value.type.is_vector() ? DType::boolean : value.type.dtype;  // vectors go by their bytes
   const std::tuple key{object::register_kind(tree.isa, dtype, value.type.lanes), dtype,
                        value.number, value.bytes};
   if (const auto it = constants_.find(key); it != constants_.end()) return it->second;
+  if (constants_.size() >= most_hoisted) return load_constant(value);
   auto* const output = std::exchange(output_, &code.items);
   const Reg result = load_constant(value);
   output_ = output;
@@ -119,101 +125,55 @@ Reg Selector::constant_words(std::array<std::uint32_t, 4> words) {
 
 std::optional<std::int64_t> Selector::immediate(ValueId id, std::int64_t min,
                                                 std::int64_t max) const {
-  const Value& value = tree[id];
-  if (value.op != Op::constant || !is_integer(value.type.dtype)) return std::nullopt;
-  std::int64_t number = value.number;
-  if (value.type.is_vector()) {
-    const int size = size_of(value.type.dtype);
-    if (!std::equal(value.bytes.begin() + size, value.bytes.end(), value.bytes.begin()))
-      return std::nullopt;
-    std::uint64_t bits = 0;
-    for (int b = 0; b < size; ++b) bits = bits << 8 | value.bytes[b];
-    number = Scalar::from_bits(value.type.dtype, bits).as<std::int64_t>();
-  }
+  const auto lane = tree.uniform(id);
+  if (!lane || is_float(lane->dtype)) return std::nullopt;
+  const auto number = static_cast<std::int64_t>(lane->bits);
   return number >= min && number <= max ? std::optional(number) : std::nullopt;
 }
 
-bool Selector::has_inner_loop(BlockId block) const {
-  return std::ranges::any_of(tree.blocks[block], [&](const Statement& statement) {
-    const auto* branch = std::get_if<If>(&statement.what);
-    return std::holds_alternative<Repeat>(statement.what) ||
-           (branch != nullptr && has_inner_loop(branch->body));
-  });
+std::optional<std::int64_t> Selector::signed_immediate(ValueId id, std::int64_t min,
+                                                       std::int64_t max) const {
+  const auto lane = tree.uniform(id);
+  if (!lane || !is_integer(lane->dtype)) return std::nullopt;
+  const auto number = lane->cast(integer_dtype(size_of(lane->dtype), true)).as<std::int64_t>();
+  return number >= min && number <= max ? std::optional(number) : std::nullopt;
+}
+
+Reg Selector::convert_integer(Reg x, DType from, DType to) {
+  const bool holds_all = size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from));
+  return holds_all ? x : wrap(x, to);
+}
+
+Reg Selector::compute_native(const Value& value) {
+  const isa::Row& row = isa::row_at(tree.isa, static_cast<int>(value.number));
+  const Immediates immediates = std::bit_cast<Immediates>(value.bytes);
+  std::array<Reg, isa::max_operands> operands{};
+  std::size_t args = 0;
+  std::size_t numbers = 0;
+  operands[0] =
+      row.fields[0]->reads() ? copy_of(reg(value.args[args++])) : fresh(row.fields[0]->kind);
+  for (std::size_t i = 1; i < row.arity; ++i) {
+    operands[i] = isa::is_register(row.fields[i]->kind) ? reg(value.args[args++])
+                                                        : Reg{.value = immediates[numbers++]};
+  }
+  emit(Instruction(row, std::span(operands).first(row.arity)));
+  return value.type.is_vector() ? operands[0] : wrap(operands[0], value.type.dtype);
 }
 
 void Selector::define(ValueId id) {
   const Value& value = tree[id];
+  const ValueUses::Needs needs = uses.needs[id];
+  high_bits_ = needs.high_bits;
   if (value.op != Op::read) {
-    if (!is_fused(value)) registers_[id] = compute(value);
+    if (needs.data || !fuses_with_branch(tree, id)) registers_[id] = compute(value);
     return;
   }
-  const Reg variable = code.symbol(static_cast<int>(value.number));
-  registers_[id] = snapshots_[id] ? fresh(variable.kind) : variable;
-  if (snapshots_[id]) copy(registers_[id], variable);
-}
-
-/// Among generated code, numeric displacements become labels so that liveness can follow them.
-void Selector::select(const Raw& run) {
-  std::map<int, Label> targets;
-  const auto each_displacement = [&](int at, auto visit) {
-    const Instruction& instruction = tree.raw[run.first + at].instruction;
-    for (std::size_t i = 0; tree.is_generated() && i < instruction.row().arity; ++i) {
-      if (instruction.row().fields[i]->role == isa::Role::relative && !instruction.is_symbol(i))
-        visit(i, at + instruction.operand(i) / 4);
-    }
-  };
-  for (int at = 0; at < run.count; ++at) {
-    each_displacement(at, [&](std::size_t /*operand*/, int target) {
-      targets.try_emplace(target, code.new_label());
-    });
-  }
-  for (int at = 0; at <= run.count; ++at) {
-    if (const auto it = targets.find(at); it != targets.end()) bind(it->second);
-    if (at == run.count) break;
-    where_ = tree.raw[run.first + at].where;
-    Item& item = emit(tree.raw[run.first + at].instruction);
-    item.raw = true;
-    each_displacement(at, [&](std::size_t operand, int target) {
-      item.instruction->rename(operand, targets[target].id);
-    });
-  }
-}
-
-void Selector::select(BlockId block) {
-  for (const Statement& statement : tree.blocks[block]) {
-    where_ = statement.where;
-    if (block == 0) output_ = &nested_;
-    std::visit(Overloaded{
-                   [&](const Define& s) { define(s.value); },
-                   [&](const Assign& s) { copy(code.symbol(s.variable), reg(s.value)); },
-                   [&](const Store& s) { store(s); },
-                   [&](const Raw& s) { select(s); },
-                   [&](const Bind& s) {
-                     bind({code.owner, s.label});
-                   },
-                   [&](const WriteChannel& s) { write_channel(s); },
-                   [&](const Return& s) {
-                     const Reg value = reg(s.value);
-                     if (!result_) result_ = fresh(value.kind);
-                     copy(*result_, value);
-                     if (&statement != &tree.blocks[0].back()) jump(end_);
-                   },
-                   [&](const If& s) {
-                     const Label after = code.new_label();
-                     branch_unless(s.condition, after);
-                     select(s.body);
-                     bind(after);
-                   },
-                   [&](const Repeat& s) { repeat(s); },
-                   [](const Loop& /*loop*/) { throw std::logic_error("a loop was not lowered"); },
-               },
-               statement.what);
-    if (block != 0) continue;
-    code.items.insert(code.items.end(), nested_.begin(), nested_.end());
-    nested_.clear();
-    constants_.clear();
-    output_ = &code.items;
-  }
+  const VariableInfo& variable = tree.variables[value.number];
+  const Reg own = code.symbol(static_cast<int>(value.number));
+  registers_[id] = needs.snapshot ? copy_of(own) : own;
+  // Raw instructions know nothing of the variable's type.
+  if ((variable.named_by_raw_code || variable.pinned != none) && !value.type.is_vector())
+    registers_[id] = wrap(registers_[id], value.type.dtype);
 }
 
 }  // namespace synth::codegen

@@ -62,8 +62,8 @@ Reg SpuSelector::greater64(Reg x, Reg y, bool with_sign) {
 Reg SpuSelector::compute_doublewords(const Value& value) {
   const Reg x = reg(value.args[0]);
   const auto count = static_cast<int>(value.number);
-  if (value.op == Op::shl) return shift_left64(x, count);
-  if (value.op == Op::shr) {
+  if (value.op == Op::shl_by) return shift_left64(x, count);
+  if (value.op == Op::shr_by) {
     const Reg bytes = make(spu::rotqmbyi, x, -(count / 8));
     return count % 8 == 0 ? bytes : make(spu::rotqmbii, bytes, -(count % 8));
   }
@@ -76,49 +76,84 @@ Reg SpuSelector::compute_doublewords(const Value& value) {
       return difference;
     }
     case Op::mul: return multiply64(x, y);
-    case Op::less: return greater64(y, x, is_signed(tree[value.args[0]].type.dtype));
-    default: unsupported(value);
+    default: unexpected(value);
   }
+}
+
+Reg SpuSelector::compare(const Value& value) {
+  const auto [a, b, unused] = value.args;
+  const Type operand = tree[a].type;
+  const bool with_sign = is_signed(operand.dtype);
+  const int size =
+      operand.is_vector() ? size_of(operand.dtype) : std::max(size_of(operand.dtype), 4);
+  // The immediate forms have the constant on the right of == and >.
+  const auto [left, right] = value.op == Op::equal ? std::pair(a, b) : std::pair(b, a);
+  const Reg x = reg(left);
+  if (is_float(operand.dtype))
+    return make(value.op == Op::equal ? spu::fceq : spu::fcgt, x, reg(right));
+  if (size == 8) {
+    if (value.op != Op::equal) return greater64(x, reg(right), with_sign);
+    const Reg same = make(spu::ceq, x, reg(right));
+    return make(spu::and_, same, make(spu::shlqbyi, same, 4));
+  }
+  const auto pick = [&](auto equal, auto greater, auto above) {
+    return value.op == Op::equal ? equal : with_sign ? greater : above;
+  };
+  if (const auto number = immediate(right, -512, 511)) {
+    return make(
+        by_size(size, pick(spu::ceqbi, spu::cgtbi, spu::clgtbi),
+                pick(spu::ceqhi, spu::cgthi, spu::clgthi), pick(spu::ceqi, spu::cgti, spu::clgti)),
+        x, *number);
+  }
+  return make(by_size(size, pick(spu::ceqb, spu::cgtb, spu::clgtb),
+                      pick(spu::ceqh, spu::cgth, spu::clgth), pick(spu::ceq, spu::cgt, spu::clgt)),
+              x, reg(right));
 }
 
 Reg SpuSelector::compute_words(const Value& value) {
   const auto [a, b, unused] = value.args;
-  const DType dtype = tree[a].type.dtype;
-  if (value.op == Op::less) {
-    if (const auto bound = immediate(a, 0, 511))
-      return make(is_signed(dtype) ? spu::cgti : spu::clgti, reg(b), *bound);
-  }
+  const DType dtype = value.type.dtype;
+  if (const auto from = value.op == Op::sub ? signed_immediate(a, -512, 511) : std::nullopt)
+    return wrap(make(spu::sfi, reg(b), *from), dtype);
   const Reg x = reg(a);
-  if (value.op == Op::shl) return extend(make(spu::shli, x, value.number), dtype);
-  if (value.op == Op::shr)
-    return make(spu::rotmi, extend(x, integer_dtype(size_of(dtype), false)), -value.number);
-  const auto small = immediate(b, -511, 511);
   switch (value.op) {
-    case Op::add: return extend(small ? make(spu::ai, x, *small) : make(spu::a, x, reg(b)), dtype);
-    case Op::sub:
-      return extend(small ? make(spu::ai, x, -*small) : make(spu::sf, reg(b), x), dtype);
-    case Op::less: return make(is_signed(dtype) ? spu::cgt : spu::clgt, reg(b), x);
+    case Op::shl_by: return wrap(make(spu::shli, x, value.number), dtype);
+    case Op::shr_by:
+      return make(spu::rotmi,
+                  is_signed(dtype) ? extend(x, integer_dtype(size_of(dtype), false)) : x,
+                  -value.number);
+    case Op::sar_by: return make(spu::rotmai, x, -value.number);
+    case Op::add: {
+      const auto small = signed_immediate(b, -512, 511);
+      return wrap(small ? make(spu::ai, x, *small) : make(spu::a, x, reg(b)), dtype);
+    }
+    case Op::sub: return wrap(make(spu::sf, reg(b), x), dtype);
     case Op::mul: {
       const Reg y = reg(b);
       const Reg low = make(spu::mpyu, x, y);
-      if (size_of(dtype) < 4) return extend(low, dtype);
+      if (size_of(dtype) < 4) return wrap(low, dtype);
       const Reg cross = make(spu::a, low, make(spu::mpyh, x, y));
-      return make(spu::a, cross, make(spu::mpyh, y, x));
+      return immediate(b, 0, 0xFFFF) ? cross : make(spu::a, cross, make(spu::mpyh, y, x));
     }
-    default: unsupported(value);
+    default: unexpected(value);
   }
 }
 
 /// Vectors of halfwords and bytes. Bytes are done as the two halves of halfwords.
 Reg SpuSelector::compute_narrow_lanes(const Value& value) {
   const Reg x = reg(value.args[0]);
+  if (value.op == Op::shl_by) return make(spu::shlhi, x, value.number);
+  if (value.op == Op::shr_by || value.op == Op::sar_by)
+    return make(value.op == Op::shr_by ? spu::rothmi : spu::rotmahi, x, -value.number);
+  const bool bytes = size_of(value.type.dtype) == 1;
+  if (const auto small =
+          value.op == Op::add && !bytes ? signed_immediate(value.args[1], -512, 511) : std::nullopt)
+    return make(spu::ahi, x, *small);
   const Reg y = reg(value.args[1]);
-  const bool bytes = size_of(tree[value.args[0]].type.dtype) == 1;
-  if (value.op == Op::less) return make(bytes ? spu::cgtb : spu::cgth, y, x);
   const auto halfwords = [&](Reg p, Reg q) {
     if (value.op == Op::add) return make(spu::ah, p, q);
     if (value.op == Op::sub) return make(spu::sfh, q, p);
-    if (value.op != Op::mul) unsupported(value);
+    if (value.op != Op::mul) unexpected(value);
     const Reg high = make(spu::shli, make(spu::mpyhhu, p, q), 16);
     const Reg low = make(spu::mpyu, p, q);
     return make(spu::selb, high, low, constant_words(repeated(0xFFFF)));
@@ -132,64 +167,91 @@ Reg SpuSelector::compute_narrow_lanes(const Value& value) {
 }
 
 Reg SpuSelector::compute_float(const Value& value) {
-  if (value.type.dtype != DType::float32) unsupported(value);
+  const bool single = value.type.dtype == DType::float32;
   const Reg x = reg(value.args[0]);
-  if (value.op == Op::neg) return make(spu::xor_, x, constant_words(repeated(0x80000000)));
   const Reg y = reg(value.args[1]);
   switch (value.op) {
-    case Op::add: return make(spu::fa, x, y);
-    case Op::sub: return make(spu::fs, x, y);
-    case Op::mul: return make(spu::fm, x, y);
-    case Op::fma: return make(spu::fma, x, y, reg(value.args[2]));
-    default: unsupported(value);
+    case Op::add: return make(single ? spu::fa : spu::dfa, x, y);
+    case Op::sub: return make(single ? spu::fs : spu::dfs, x, y);
+    case Op::mul: return make(single ? spu::fm : spu::dfm, x, y);
+    case Op::fma: {
+      if (single) return make(spu::fma, x, y, reg(value.args[2]));
+      const Reg sum = copy_of(reg(value.args[2]));
+      emit(spu::dfma(sum, x, y));
+      return sum;
+    }
+    default: unexpected(value);
   }
 }
 
 Reg SpuSelector::convert(const Value& value) {
   const DType from = tree[value.args[0]].type.dtype;
   const DType to = value.type.dtype;
-  if (is_float(from) || is_float(to)) unsupported(value);
   const Reg x = reg(value.args[0]);
+  if (value.type.is_vector()) return x;
   const bool wide = size_of(from) == 8;
-  if (!value.type.is_vector() && wide != (size_of(to) == 8)) {
-    if (wide) return extend(make(spu::shlqbyi, x, 4), to);
-    const Reg low = make(spu::rotqmbyi, x, -4);
-    return is_signed(from) ? make(spu::xswd, low) : low;
+  if (wide == (size_of(to) == 8)) return convert_integer(x, from, to);
+  if (wide) return wrap(make(spu::shlqbyi, x, 4), to);
+  const Reg low = make(spu::rotqmbyi, x, -4);
+  return is_signed(from) ? make(spu::xswd, low) : low;
+}
+
+Reg SpuSelector::compute_bits(const Value& value) {
+  const auto [a, b, unused] = value.args;
+  const Reg x = reg(a);
+  const int size =
+      value.type.is_vector() ? size_of(value.type.dtype) : std::max(size_of(value.type.dtype), 4);
+  auto small =
+      size == size_of(value.type.dtype) ? signed_immediate(b, -512, 511) : immediate(b, -512, 511);
+  if (small && value.type.dtype == DType::boolean) small = -*small;
+  if (!small || (size == 8 && *small != -1))
+    return make(by_logic(value.op, spu::and_, spu::or_, spu::xor_), x, reg(b));
+  return make(by_size(size, by_logic(value.op, spu::andbi, spu::orbi, spu::xorbi),
+                      by_logic(value.op, spu::andhi, spu::orhi, spu::xorhi),
+                      by_logic(value.op, spu::andi, spu::ori, spu::xori)),
+              x, *small);
+}
+
+Reg SpuSelector::move_lanes(const Value& value) {
+  const auto [a, b, c] = value.args;
+  const int size = size_of(value.type.dtype);
+  const Reg x = reg(a);
+  if (value.op == Op::splat) {
+    if (size == 8) return shuffle(x, {0x00010203, 0x04050607, 0x00010203, 0x04050607});
+    return shuffle(x, repeated(by_size(size, 0x03030303, 0x02030203, 0x00010203)));
   }
-  const Reg result = fresh(isa::Kind::spu);
-  copy(result, value.type.is_vector() ? x : extend(x, to));
-  return result;
+  if (value.op == Op::extract) {
+    const std::int64_t distance = (value.number * size + std::min(size - 4, 0)) & 15;
+    return wrap(distance == 0 ? x : make(spu::rotqbyi, x, distance), value.type.dtype);
+  }
+  const Reg y = reg(b);
+  if (value.op == Op::permute) return make(spu::shufb, x, y, reg(c));
+  const Reg mask = !value.type.is_vector() && size == 8 ? make(spu::fsm, x) : x;
+  return make(spu::selb, reg(c), y, mask);
 }
 
 Reg SpuSelector::compute(const Value& value) {
-  const auto [a, b, c] = value.args;
-  if (value.op == Op::read_channel) return make(spu::rdch, value.number);
-  if (value.op == Op::load) return load(value);
-  if (value.op == Op::convert) return convert(value);
-  const Type operand = tree[a].type;
-  const int size = size_of(operand.dtype);
-  if (value.op == Op::splat) {
-    if (size == 8) return shuffle(reg(a), {0x00010203, 0x04050607, 0x00010203, 0x04050607});
-    return shuffle(reg(a), repeated(size == 1 ? 0x03030303 : size == 2 ? 0x02030203 : 0x00010203));
+  switch (value.op) {
+    case Op::read_channel: return make(spu::rdch, value.number);
+    case Op::load: return load(value);
+    case Op::native: return compute_native(value);
+    case Op::convert:
+    case Op::view: return convert(value);
+    case Op::splat:
+    case Op::extract:
+    case Op::permute:
+    case Op::select: return move_lanes(value);
+    case Op::less:
+    case Op::equal: return compare(value);
+    case Op::and_:
+    case Op::or_:
+    case Op::xor_: return compute_bits(value);
+    default: break;
   }
-  if (value.op == Op::select) {
-    const bool spread = !operand.is_vector() && size_of(value.type.dtype) == 8;
-    const Reg mask = spread ? shuffle(reg(a), repeated(0x00010203)) : reg(a);
-    const Reg chosen = reg(b);
-    return make(spu::selb, reg(c), chosen, mask);
-  }
-  if (value.op >= Op::and_ && value.op <= Op::xor_) {
-    const auto pick = [&](auto both, auto either, auto differing) {
-      return value.op == Op::and_ ? both : value.op == Op::or_ ? either : differing;
-    };
-    const Reg x = reg(a);
-    const auto small = size == 4 ? immediate(b, -512, 511) : std::nullopt;
-    return small ? make(pick(spu::andi, spu::ori, spu::xori), x, *small)
-                 : make(pick(spu::and_, spu::or_, spu::xor_), x, reg(b));
-  }
-  if (is_float(operand.dtype)) return compute_float(value);
+  const int size = size_of(value.type.dtype);
+  if (is_float(value.type.dtype)) return compute_float(value);
   if (size == 8) return compute_doublewords(value);
-  return size < 4 && operand.is_vector() ? compute_narrow_lanes(value) : compute_words(value);
+  return size < 4 && value.type.is_vector() ? compute_narrow_lanes(value) : compute_words(value);
 }
 
 }  // namespace synth::codegen

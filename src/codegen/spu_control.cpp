@@ -1,4 +1,4 @@
-// The SPU's constants, loads, stores and loops.
+// The SPU's constants, loads, stores and control flow.
 #include <algorithm>
 
 #include "codegen/spu_selector.hpp"
@@ -30,7 +30,8 @@ Reg SpuSelector::load_word(std::uint32_t word) {
 }
 
 Reg SpuSelector::load_constant(const Value& value) {
-  const auto low = static_cast<std::uint32_t>(value.number);
+  const auto low =
+      static_cast<std::uint32_t>(value.type.dtype == DType::boolean ? -value.number : value.number);
   const auto high = static_cast<std::uint32_t>(value.number >> 32);
   if (!value.type.is_vector())
     return size_of(value.type.dtype) <= 4 ? load_word(low) : constant_words({high, low, high, low});
@@ -47,33 +48,57 @@ Reg SpuSelector::add_constant(Reg x, std::int64_t number) {
                                         : make(spu::a, x, constant(DType::int32, number));
 }
 
+std::pair<Reg, int> SpuSelector::quadword_address(ValueId base, ValueId index, std::int64_t offset,
+                                                  Type type) {
+  Reg address = reg(base);
+  if (const auto fixed = index != none ? immediate(index, INT32_MIN, INT32_MAX) : 0) {
+    offset += *fixed;
+  } else {
+    address = make(spu::a, address, reg(index));
+  }
+  const bool fits = type.is_vector() && offset % 16 == 0 && std::abs(offset) <= max_displacement;
+  return fits ? std::pair(address, static_cast<int>(offset))
+              : std::pair(add_constant(address, offset), 0);
+}
+
 Reg SpuSelector::load(const Value& value) {
-  const Reg base = reg(value.args[0]);
-  if (value.type.is_vector() && value.number <= max_displacement)
-    return make(spu::lqd, value.number, base);
-  const Reg address = add_constant(base, value.number);
-  const Reg quadword = make(spu::lqd, 0, address);
+  const auto [address, offset] =
+      quadword_address(value.args[0], value.args[1], value.number, value.type);
+  const Reg quadword = make(spu::lqd, offset, address);
   if (value.type.is_vector()) return quadword;
   const int size = size_of(value.type.dtype);
-  return extend(make(spu::rotqby, quadword, add_constant(address, std::min(size - 4, 0))),
-                value.type.dtype);
+  return wrap(make(spu::rotqby, quadword, add_constant(address, std::min(size - 4, 0))),
+              value.type.dtype);
 }
 
 void SpuSelector::store(const kernel::Store& store) {
   const Type type = tree[store.value].type;
   Reg value = reg(store.value);
-  const bool direct = type.is_vector() && store.offset <= max_displacement;
-  const Reg address = add_constant(reg(store.address), direct ? 0 : store.offset);
+  const auto [address, offset] = quadword_address(store.address, store.index, store.offset, type);
   if (!type.is_vector()) {
     const int size = size_of(type.dtype);
-    const Reg control = make(size == 1   ? spu::cbd
-                             : size == 2 ? spu::chd
-                             : size == 4 ? spu::cwd
-                                         : spu::cdd,
-                             0, address);
+    const Reg control =
+        make(size == 8 ? spu::cdd : by_size(size, spu::cbd, spu::chd, spu::cwd), 0, address);
     value = make(spu::shufb, value, make(spu::lqd, 0, address), control);
   }
-  emit(spu::stqd(value, direct ? store.offset : 0, address));
+  emit(spu::stqd(value, offset, address));
+}
+
+void SpuSelector::check(const kernel::Check& check) {
+  const Reg index = reg(check.index);
+  const Reg extent = reg(check.extent);
+  for (const auto halt : {spu::hlgt, spu::heq}) emit(halt(0, index, extent)).guard = check.message;
+}
+
+void SpuSelector::communicate(const kernel::Statement& statement) {
+  const auto& write = std::get<kernel::WriteChannel>(statement.what);
+  emit(spu::wrch(write.channel, reg(write.value)));
+}
+
+/// A spill of the link itself would come after the call that writes it.
+Reg SpuSelector::enter_subroutine(SubroutineCode& subroutine) {
+  subroutine.link = code.new_register({static_cast<int>(isa::Kind::spu), -1, false});
+  return copy_of(subroutine.link);
 }
 
 void SpuSelector::repeat(const kernel::Repeat& repeat) {

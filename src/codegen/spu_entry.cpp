@@ -7,9 +7,7 @@ namespace synth::codegen {
 
 object::Program with_spu_entry(object::Program program) {
   using namespace spu;
-  int values = program.signature.takes_rank ? 2 : 0;
-  for (const object::Parameter& parameter : program.signature.parameters)
-    values += parameter.is_array ? 2 : 1;
+  const int values = program.signature.value_count();
   const auto add = [&](const Instruction& instruction) {
     program.words.push_back(instruction.word());
   };

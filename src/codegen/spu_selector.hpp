@@ -1,5 +1,5 @@
 // Instruction selection for the SPU. A scalar sits in the preferred slot; one of up to 32 bits is
-// kept extended to a word. A condition is a mask in word 0.
+// kept extended to a word wherever a user needs that. A bool is a mask in word 0.
 #pragma once
 
 #include "codegen/selector.hpp"
@@ -17,15 +17,21 @@ class SpuSelector final : public Selector {
   Reg load_constant(const Value& value) override;
   Reg load_argument(Type type, int stack_offset) override;
   void store(const kernel::Store& store) override;
-  void write_channel(const kernel::WriteChannel& write) override {
-    emit(spu::wrch(write.channel, reg(write.value)));
+  void check(const kernel::Check& check) override;
+  void communicate(const kernel::Statement& statement) override;
+  Instruction jump_to(Label target) override { return spu::br(target); }
+  void branch_on(ValueId condition, bool wanted, Label target) override {
+    emit((wanted ? spu::brnz : spu::brz)(reg(condition), target));
   }
-  void jump(Label target) override { emit(spu::br(target)); }
-  void branch_unless(ValueId condition, Label target) override {
-    emit(spu::brz(reg(condition), target));
+  Reg enter_subroutine(SubroutineCode& subroutine) override;
+  void leave_subroutine(Reg return_address) override { emit(spu::bi(return_address)); }
+  void call(const SubroutineCode& subroutine) override {
+    emit(spu::brsl(subroutine.link, subroutine.entry));
   }
   void repeat(const kernel::Repeat& repeat) override;
   Reg load(const Value& value);
+  /// A register and a displacement that lqd and stqd accept.
+  std::pair<Reg, int> quadword_address(ValueId base, ValueId index, std::int64_t offset, Type type);
   Reg load_word(std::uint32_t word);
   Reg add_constant(Reg x, std::int64_t number);
 
@@ -36,7 +42,10 @@ class SpuSelector final : public Selector {
   Reg compute_narrow_lanes(const Value& value);
   Reg compute_doublewords(const Value& value);
   Reg convert(const Value& value);
-  Reg extend(Reg x, DType dtype);
+  Reg extend(Reg x, DType dtype) override;
+  Reg compare(const Value& value);
+  Reg compute_bits(const Value& value);
+  Reg move_lanes(const Value& value);
   Reg shuffle(Reg x, std::array<std::uint32_t, 4> control) {
     return make(spu::shufb, x, x, constant_words(control));
   }

@@ -16,8 +16,10 @@ kernel::Recorder& spu_recorder(Stream& c, Where where) {
 
 Variable spu_read_in_mbox(Stream& c, Where where) {
   kernel::Recorder& r = spu_recorder(c, where);
-  const auto word = r.make(
-      {.op = kernel::Op::read_channel, .type = {DType::uint32}, .number = spu::SPU_RdInMbox});
+  const auto word = r.make({.op = kernel::Op::read_channel,
+                            .type = {DType::uint32},
+                            .number = spu::SPU_RdInMbox,
+                            .traits = kernel::trait::worker});
   return Variable({Expr({c.recorder(), word}), where});
 }
 

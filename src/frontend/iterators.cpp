@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
-#include "kernel/recorder.hpp"
+#include "frontend/bounds.hpp"
+#include "kernel/allocator.hpp"
+#include "kernel/arrays.hpp"
+#include "kernel/control.hpp"
+#include "object/abi.hpp"
 #include "synth/isa/spu.hpp"
 
 namespace synth {
 
 using kernel::Node;
-using kernel::ValueId;
 
 /// Turns an Iterator's sources into one loop; or, for an SPU's loop over main memory, into a loop
 /// over buffers around a loop over their elements.
@@ -19,125 +22,164 @@ class LoopOpener {
   explicit LoopOpener(Iterator& iterator)
       : it_(iterator), r_(iterator.recorder_->at(iterator.where_)) {
     for (const Iterator::Source& source : it_.sources_) {
-      if (const auto* range = std::get_if<Iterator::Range>(&source)) ranges_.push_back(range);
+      if (const auto* range = std::get_if<Iterator::Range>(&source)) add_range(*range);
       if (const auto* elements = std::get_if<Iterator::Elements>(&source))
         add_array(elements->array, {}, elements->vectors ? vectors : scalars);
       if (const auto* stream = std::get_if<Iterator::Buffers>(&source))
         add_array(stream->array, stream->options, buffers);
     }
-    if (!ranges_.empty() && !arrays_.empty() && step_kind_ != scalars)
-      r_.fail("a range can be zipped only with ranges and var_iter");
+    for (Walk& walk : walks_) walk.streamed = is_streamed(walk);
   }
 
   std::vector<Iterator::Item> open() {
-    if (arrays_.empty() && ranges_.size() == 1) {
-      const auto [start, stop] = bounds(*ranges_[0]);
-      const kernel::Loop& loop = open_loop(
-          {.begin = start.id(), .end = stop.id(), .step = ranges_[0]->step, .unroll = it_.unroll_});
-      return make_vector(Expr({it_.recorder_, r_.weaken(loop.index)}));
+    if (walks_.empty() && ranges_.size() == 1) {
+      const auto [bounds, step] = ranges_[0];
+      const kernel::Scope& scope = open_loop({.begin = bounds.start.id(),
+                                              .end = bounds.stop.id(),
+                                              .step = step,
+                                              .unroll = it_.unroll_},
+                                             false);
+      std::vector<Iterator::Item> items;
+      items.emplace_back(Expr({it_.recorder_, r_.weaken(scope.loop.index)}));
+      return items;
     }
-    Node count = common_count();
+    const bool streams = std::ranges::any_of(walks_, &Walk::streamed);
+    const int unit = step_kind_ == buffers ? buffer_length() : lanes();
+    Node count = common_count(unit);
     Node first = count.like(0);
-    if (!arrays_.empty() && r_.tree.isa == Isa::spu && info(0).stream == kernel::none) {
+    if (streams) {
       const kernel::Loop& loop = open_stream(count);
       first = {r_, loop.index};
       count = {r_, loop.buffer_extent};
     }
-    if (step_kind_ == buffers) return items(kernel::none, first);
-    kernel::Loop loop{.begin = count.like(0).id(),
-                      .end = count.id(),
-                      .step = lanes(),
-                      .vectors = step_kind_ == vectors,
-                      .unroll = it_.unroll_};
-    for (std::size_t i = 0; i < arrays_.size(); ++i)
-      loop.arrays.emplace_back(info(i).address, info(i).dtype);
-    const ValueId index = open_loop(std::move(loop)).index;
-    return items(index, first + Node(r_, index));
+    if (step_kind_ == buffers) return items({}, first, unit);
+    kernel::Scope& scope = open_loop(
+        {.begin = count.like(0).id(), .end = count.id(), .step = unit, .unroll = it_.unroll_},
+        step_kind_ == vectors);
+    scope.is_inner_half = streams;
+    if (!streams) note_views(scope);
+    const Node index(r_, scope.loop.index);
+    return items({index.id(), unit, scope.loop.active, true}, streams ? first + index : index,
+                 unit);
   }
 
  private:
   enum StepKind { scalars, vectors, buffers };
 
-  static std::vector<Iterator::Item> make_vector(Expr item) {
-    std::vector<Iterator::Item> items;
-    items.emplace_back(std::move(item));
-    return items;
-  }
+  struct Range {
+    frontend::Bounds bounds;
+    std::int64_t step;
+  };
+  struct Walk {
+    int array;  // with one axis
+    bool is_parameter;
+    StreamOptions options;
+    bool streamed = false;
+    int stepped = array;  // the same, or its buffer
+  };
 
-  [[nodiscard]] const kernel::ArrayInfo& info(std::size_t i) const { return r_.arrays[arrays_[i]]; }
-  [[nodiscard]] int lanes() const {
-    return step_kind_ == vectors ? 16 / size_of(info(0).dtype) : 1;
+  [[nodiscard]] const kernel::ArrayInfo& info(const Walk& walk) const {
+    return r_.arrays[walk.array];
+  }
+  [[nodiscard]] int most_lanes() const {
+    int most = 1;
+    for (const Walk& walk : walks_) most = std::max(most, 16 / size_of(info(walk).dtype));
+    return most;
+  }
+  [[nodiscard]] int lanes() const { return step_kind_ == vectors ? most_lanes() : 1; }
+
+  void add_range(const Iterator::Range& range) {
+    const Node start = r_.node(Expr(range.start));
+    ranges_.push_back(
+        {frontend::loop_bounds(r_, start, r_.node(Expr(range.stop)), range.step), range.step});
   }
 
   void add_array(const Array& array, StreamOptions options, StepKind kind) {
     if (array.handle().recorder != it_.recorder_)
       r_.fail("array '" + array.name() + "' belongs to another stream");
-    arrays_.push_back(array.handle().id);
-    options_.push_back(options);
-    const kernel::ArrayInfo& added = info(arrays_.size() - 1);
-    r_.check_in_scope(r_.tree[added.address].block, "buffer");
-    if (kind == buffers && (r_.tree.isa != Isa::spu || added.stream != kernel::none)) {
-      r_.fail("stream_buffer needs an SPU stream and an array in main memory");
+    const int id = array.handle().id;
+    const bool is_parameter = r_.arrays[id].root == id && r_.arrays[id].in_main_memory;
+    const kernel::ArrayInfo& added =
+        info(walks_.emplace_back(Walk{kernel::flatten(r_, id), is_parameter, options}));
+    if (kind == buffers &&
+        (r_.tree.isa != Isa::spu || !added.in_main_memory || !added.contiguous)) {
+      r_.fail("stream_buffer needs an SPU stream, and an array in main memory without a step");
     }
-    if (arrays_.size() == 1) step_kind_ = kind;
+    if (walks_.size() == 1) step_kind_ = kind;
     if (kind != step_kind_)
       r_.fail("var_iter, vec_iter and stream_buffer cannot be zipped with each other");
-    if (added.stream != info(0).stream)
-      r_.fail("zipped buffers must come from one zip of stream_buffers");
-    if (kind == vectors && size_of(added.dtype) != size_of(info(0).dtype))
-      r_.fail("zipped vectors must have equal lane counts");
   }
 
-  /// On an SPU, 32-bit counters are far cheaper; they serve where the bounds are known to be small.
-  std::pair<Node, Node> bounds(const Iterator::Range& range) {
-    constexpr std::int64_t small = 1 << 29;
-    const Node start(r_, r_.operand(Expr(range.start)));
-    const Node stop(r_, r_.operand(Expr(range.stop)));
-    const auto is_small = [&](Node bound) {
-      return r_.is_constant(bound.id()) &&
-             std::abs(r_.tree[bound.id()].scalar().as<double>()) < small;
+  /// A scalar loop must see its own writes through another view, which buffers would hide.
+  [[nodiscard]] bool is_streamed(const Walk& walk) const {
+    const kernel::ArrayInfo& own = info(walk);
+    const auto aliases = [&](const Walk& other) {
+      return info(other).parameter == own.parameter && info(other).in_main_memory &&
+             (!info(other).contiguous ||
+              (step_kind_ == scalars && info(other).address != own.address));
     };
-    const bool narrow = r_.tree.isa == Isa::spu && it_.sources_.size() == 1 && is_small(start) &&
-                        is_small(stop) && std::abs(range.step) < (1 << 16);
-    const DType dtype = narrow ? DType::int32 : DType::int64;
-    return {start.as(dtype), stop.as(dtype)};
+    return r_.tree.isa == Isa::spu && own.in_main_memory && std::ranges::none_of(walks_, aliases);
   }
 
-  /// The number of steps: the arrays' common length, cut short by any range.
-  Node common_count() {
+  void require_equal_lengths(const Walk& a, const Walk& b) {
+    if (a.is_parameter && b.is_parameter)
+      return r_.tree.signature.equal_lengths.push_back({info(a).parameter, info(b).parameter});
+    const Node first(r_, info(a).axes[0].extent);
+    const Node second(r_, info(b).axes[0].extent);
+    if (first.id() == second.id()) return;
+    const std::string message =
+        fmt::format("zipped arrays '{}' and '{}' differ in length", info(a).name, info(b).name);
+    const Node gap = (first - second).as(DType::int64);
+    if (const auto known = r_.uniform(gap.id()); known && known->bits != 0) r_.fail(message);
+    r_.check(gap, gap.like(1), message + " by {index}");
+  }
+
+  /// The arrays' common length, cut short by any range, which takes a step for `unit` elements.
+  Node common_count(int unit) {
     std::optional<Node> count;
-    if (!arrays_.empty()) count = Node(r_, info(0).extent);
-    for (std::size_t i = 1; i < arrays_.size(); ++i)
-      r_.tree.signature.equal_lengths.emplace_back(info(0).parameter, info(i).parameter);
-    for (const Iterator::Range* range : ranges_) {
-      const auto [start, stop] = bounds(*range);
-      const std::int64_t stride = std::abs(range->step);
-      const Node span = (range->step > 0 ? stop - start : start - stop).max(start.like(0));
-      const Node steps = ((span.as(DType::uint64) + (stride - 1)) / stride).as(DType::int64);
-      count = count ? count->as(DType::int64).min(steps).as(count->type().dtype) : steps;
+    for (const Walk& walk : walks_) {
+      if (count) require_equal_lengths(walks_[0], walk);
+      count = Node(r_, info(walks_[0]).axes[0].extent);
+    }
+    for (const auto& [bounds, step] : ranges_) {
+      const Node span =
+          (step > 0 ? bounds.stop - bounds.start : bounds.start - bounds.stop).as(DType::int64);
+      const Node steps =
+          ((span.max(span.like(0)).as_unsigned() + (std::abs(step) - 1)) / std::abs(step))
+              .as(DType::int64);
+      const Node wide = count ? count->as(DType::int64) : steps;
+      count =
+          count
+              ? (unit == 1 ? wide.min(steps) : wide.min(wide.min(steps) * unit)).as(count->dtype())
+              : steps;
     }
     return count.value();
   }
 
-  kernel::Loop& open_loop(kernel::Loop loop) {
-    loop.parallel = it_.parallel_ && it_.open_bodies_.size() == already_open_;
-    kernel::Loop& opened = r_.open_loop(std::move(loop));
-    if (it_.open_bodies_.size() == already_open_) it_.open_bodies_.push_back(kernel::none);
-    it_.open_bodies_.push_back(opened.body);
-    return opened;
+  kernel::Scope& open_loop(kernel::Loop loop, bool has_lanes) {
+    const bool outermost = it_.open_bodies_.size() == already_open_;
+    loop.parallel = it_.parallel_ && outermost;
+    kernel::Scope& scope = kernel::open_loop(r_, std::move(loop), has_lanes);
+    if (outermost) it_.open_bodies_.push_back(kernel::none);
+    it_.open_bodies_.push_back(scope.body);
+    return scope;
   }
 
-  /// Elements in a buffer. Every buffer starts on a quadword, whatever its dtype.
+  void note_views(kernel::Scope& scope) const {
+    for (const Walk& walk : walks_) {
+      if (walk.streamed || step_kind_ != scalars || it_.parallel_)
+        scope.views.emplace_back(walk.array, walk.stepped);
+    }
+  }
+
+  /// Elements in a buffer: whole vectors, whatever the dtype.
   [[nodiscard]] int buffer_length() const {
-    constexpr int default_total = 128 * 1024;
     int widest = 1;
-    int narrowest = 8;
     std::optional<int> length;
-    for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      const int size = size_of(info(i).dtype);
+    for (const Walk& walk : walks_) {
+      const int size = size_of(info(walk).dtype);
       widest = std::max(widest, size);
-      narrowest = std::min(narrowest, size);
-      if (const auto bytes = options_[i].buffer_size) {
+      if (const auto bytes = walk.options.buffer_size) {
         if (*bytes <= 0 || *bytes % 16 != 0 || *bytes > static_cast<int>(spu::local_store_size)) {
           r_.fail(fmt::format(
               "buffer_size is {}; it must be a positive multiple of 16 that fits the local store",
@@ -146,35 +188,56 @@ class LoopOpener {
         length = std::min(length.value_or(*bytes), *bytes / size);
       }
     }
-    const auto share = static_cast<int>(std::bit_floor(default_total / (2 * arrays_.size())));
-    const int granule = 16 / narrowest;
-    return std::max(
-        granule, length.value_or(std::min(share, spu::max_dma_size) / widest) / granule * granule);
+    // By default a stream takes up to half of what is left, so that code and inner streams fit.
+    std::int64_t room = kernel::room_left(r_.tree) + object::spu_stack_reserve;
+    for (const kernel::Scope& scope : r_.scopes) {
+      for (const kernel::Streamed& outer : scope.loop.streams)
+        room -= scope.loop.step * size_of(outer.dtype) * (outer.double_buffered ? 2 : 1);
+    }
+    const auto share = static_cast<int>(std::bit_floor(
+        static_cast<std::size_t>(std::max<std::int64_t>(room, 0)) / (4 * walks_.size())));
+    return std::max(most_lanes(), length.value_or(std::min(share, spu::max_dma_size) / widest) /
+                                      most_lanes() * most_lanes());
   }
 
   const kernel::Loop& open_stream(Node count) {
-    const kernel::Loop& loop = open_loop({.begin = count.like(0).id(),
-                                          .end = count.id(),
-                                          .step = buffer_length(),
-                                          .unroll = step_kind_ == buffers ? it_.unroll_ : 1});
-    for (std::size_t i = 0; i < arrays_.size(); ++i)
-      arrays_[i] = r_.add_buffer(arrays_[i], options_[i].double_buffered, options_[i].save);
-    return loop;
+    const kernel::Cell stop(Node::of(r_, DType::boolean, 0));
+    kernel::Scope& scope = open_loop({.begin = count.like(0).id(),
+                                      .end = count.id(),
+                                      .step = buffer_length(),
+                                      .stop = stop.id()},
+                                     false);
+    for (Walk& walk : walks_) {
+      if (walk.streamed)
+        walk.stepped =
+            kernel::add_buffer(r_, walk.array, walk.options.double_buffered, walk.options.save);
+    }
+    note_views(scope);
+    return scope.loop;
   }
 
-  /// `index` subscripts the arrays, and `position` counts from the start of the whole loop.
-  std::vector<Iterator::Item> items(ValueId index, Node position) {
+  /// `in_buffer` subscripts a buffer, and `position` counts from the start of the whole loop.
+  std::vector<Iterator::Item> items(Element::Position in_buffer, Node position, int unit) {
     std::vector<Iterator::Item> result;
-    auto array = arrays_.begin();
+    auto walk = walks_.begin();
+    auto range = ranges_.begin();
     for (const Iterator::Source& source : it_.sources_) {
-      if (const auto* range = std::get_if<Iterator::Range>(&source)) {
-        const Node value = position.as(DType::int64) * range->step + bounds(*range).first;
+      if (std::holds_alternative<Iterator::Range>(source)) {
+        const Node steps = unit == 1 ? position : (position.as_unsigned() / unit);
+        const Node value =
+            steps.as(DType::int64) * range->step + range->bounds.start.as(DType::int64);
         result.emplace_back(Expr({it_.recorder_, r_.weaken(value.id())}));
-      } else if (step_kind_ == buffers) {
-        result.emplace_back(Array({it_.recorder_, *array++}));
-      } else {
-        result.emplace_back(Element({it_.recorder_, *array++}, index, lanes()));
+        ++range;
+        continue;
       }
+      Element::Position own = in_buffer;
+      if (!walk->streamed)
+        own.value =
+            (info(*walk).contiguous ? position : position * Node(r_, info(*walk).axes[0].stride))
+                .id();
+      const kernel::Handle array{it_.recorder_, walk++->stepped};
+      step_kind_ == buffers ? result.emplace_back(Array(array))
+                            : result.emplace_back(Element(array, own));
     }
     return result;
   }
@@ -182,9 +245,8 @@ class LoopOpener {
   Iterator& it_;
   kernel::Recorder& r_;
   const std::size_t already_open_ = it_.open_bodies_.size();
-  std::vector<const Iterator::Range*> ranges_;
-  std::vector<int> arrays_;
-  std::vector<StreamOptions> options_;
+  std::vector<Range> ranges_;
+  std::vector<Walk> walks_;
   StepKind step_kind_ = scalars;
 };
 
@@ -220,7 +282,7 @@ void Iterator::close() {
     const int body = open_bodies_.back();
     open_bodies_.pop_back();
     if (body == kernel::none) return;
-    recorder_->at({}).close_loop(body);
+    kernel::close(recorder_->at({}), body);
   }
 }
 

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "codegen/generate.hpp"
+#include <fstream>
 
-#include "kernel/recorder.hpp"
-#include "object/abi.hpp"
+#include "codegen/generate.hpp"
+#include "kernel/arrays.hpp"
+#include "kernel/control.hpp"
+#include "kernel/storage.hpp"
 #include "transform/passes.hpp"
 
 namespace synth {
@@ -13,9 +15,26 @@ namespace {
 
 Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op op) {
   kernel::Recorder& r = recorder->at({});
-  r.tree.signature.takes_rank = true;
-  return Expr({recorder, r.weaken(r.declare({op, {object::size_dtype(r.tree.isa)}}))});
+  return Expr({recorder, r.weaken(r.worker_value(op).id())});
 }
+
+/// Gives the lines of the files that can be read.
+class SourceFiles {
+ public:
+  std::string operator()(Where where) {
+    const auto [entry, added] = files_.try_emplace(where.file);
+    std::vector<std::string>& lines = entry->second;
+    if (added) {
+      std::ifstream file(where.file);
+      for (std::string line; std::getline(file, line);)
+        lines.push_back(line.erase(0, line.find_first_not_of(" \t")));
+    }
+    return where.line >= 1 && where.line <= std::ssize(lines) ? lines[where.line - 1] : "";
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> files_;
+};
 
 }  // namespace
 
@@ -40,38 +59,68 @@ Label Stream::label(std::string name, Where where) {
 void Stream::bind(Label label, Where where) { recorder_->at(where).bind(label); }
 
 Expr Stream::param(std::string name, DType dtype, Where where) {
-  const int index = recorder_->at(where).add_parameter({std::move(name), dtype});
-  return Expr({recorder_, recorder_->declare(
-                              {.op = kernel::Op::parameter, .type = {dtype}, .number = index})});
+  kernel::Recorder& r = recorder_->at(where);
+  const int index = r.add_parameter({std::move(name), dtype});
+  const Type passed{dtype == DType::boolean ? DType::uint8 : dtype};
+  return Expr(
+      {recorder_,
+       kernel::Node(r, r.declare({.op = kernel::Op::parameter, .type = passed, .number = index}))
+           .as(dtype)
+           .id()});
 }
 
-Array Stream::array(std::string name, DType dtype, Where where) {
-  return Array({recorder_, recorder_->at(where).add_array({std::move(name), dtype})});
+Array Stream::array(std::string name, DType dtype, int ndim, Where where) {
+  return Array(
+      {recorder_, kernel::add_array(recorder_->at(where), {std::move(name), dtype, ndim})});
 }
 
 Array Stream::array(ArrayView bound, Where where) {
   kernel::Recorder& r = recorder_->at(where);
-  if (bound.axes.size() != 1)
-    r.fail(fmt::format("a bound array must have 1 dimension, not {}", bound.axes.size()));
+  for (std::size_t i = 0; i < r.arrays.size(); ++i) {
+    const kernel::ArrayInfo& known = r.arrays[i];
+    if (known.parameter == kernel::none || known.root != static_cast<int>(i) ||
+        !known.in_main_memory)
+      continue;
+    const auto& view = r.tree.signature.parameters[known.parameter].bound;
+    if (view && view->is_same(bound)) return Array({recorder_, known.root});
+  }
   const auto name = fmt::format("<parameter {}, bound at line {}>",
                                 r.tree.signature.parameters.size(), r.where.line);
   const DType dtype = bound.dtype;
-  return Array({recorder_, r.add_array({.name = name, .dtype = dtype, .bound = std::move(bound)})});
+  const auto rank = static_cast<int>(bound.axes.size());
+  return Array(
+      {recorder_, kernel::add_array(
+                      r, {.name = name, .dtype = dtype, .rank = rank, .bound = std::move(bound)})});
+}
+
+Array Stream::local_array(const std::string& name, DType dtype,
+                          const std::vector<std::int64_t>& shape, Where where) {
+  const int array = kernel::add_local_array(recorder_->at(where), name, dtype, shape);
+  kernel::fill_local_array(*recorder_, array, {});
+  return Array({recorder_, array});
+}
+
+Array Stream::local_array(const std::string& name, const ArrayView& contents, Where where) {
+  std::vector<std::int64_t> shape;
+  for (const ArrayView::Axis& axis : contents.axes)
+    shape.push_back(static_cast<std::int64_t>(axis.extent));
+  const int array = kernel::add_local_array(recorder_->at(where), name, contents.dtype, shape);
+  kernel::fill_local_array(*recorder_, array, contents.elements());
+  return Array({recorder_, array});
 }
 
 Expr Stream::rank() { return worker_value(recorder_, kernel::Op::rank); }
 
 Expr Stream::n_workers() { return worker_value(recorder_, kernel::Op::workers); }
 
-void Stream::ret(const Term& result) { recorder_->at(result.where).ret(result); }
-
 Expr Stream::stage(const Term& term) {
-  return Expr({recorder_, recorder_->at(term.where).operand(term)});
+  kernel::Recorder& r = recorder_->at(term.where);
+  return Expr({recorder_, r.offer(r.operand(term))});
 }
 
 std::shared_ptr<const object::Program> Stream::program() const {
   if (program_revision_ != recorder_->revision()) {
-    recorder_->check_complete();
+    kernel::check_complete(*recorder_);
     const kernel::Tree& tree = recorder_->tree;
     program_ = std::make_shared<object::Program>(base_ ? codegen::extend(*base_, tree)
                                                  : tree.is_generated()
@@ -84,7 +133,16 @@ std::shared_ptr<const object::Program> Stream::program() const {
 
 std::vector<std::uint32_t> Stream::words() const { return program()->words; }
 
-std::string Stream::listing() const { return object::listing(*program()); }
+std::string Stream::listing(bool source) const {
+  return source ? object::listing(*program(), SourceFiles()) : object::listing(*program());
+}
+
+std::vector<std::string> Stream::take_warnings() const {
+  std::vector<std::string> warnings;
+  for (const Where where : recorder_->take_unused())
+    warnings.push_back(where.prefix(kernel::Recorder::unused_warning));
+  return warnings;
+}
 
 const std::map<std::string, std::uint64_t>& Stream::symbols() const {
   return (base_ ? base_ : program())->symbols;

@@ -2,71 +2,84 @@
 
 #include <fmt/core.h>
 
-#include "kernel/recorder.hpp"
+#include "frontend/recording.hpp"
+#include "kernel/operations.hpp"
+#include "kernel/storage.hpp"
 #include "object/abi.hpp"
 
 namespace synth {
+namespace {
+
+using frontend::record;
+using kernel::Node;
+using kernel::Recorder;
+
+kernel::Handle make_variable(const Term& initial, std::optional<DType> dtype,
+                             std::optional<int> lanes, std::optional<Pin> pin) {
+  if (initial.staged == nullptr)
+    throw SynthesisError(initial.where.prefix("a variable needs a stream; write var(c, value)"));
+  Recorder& r = initial.staged->handle().recorder->at(initial.where);
+  const Node value = r.node(initial);
+  if (lanes.value_or(1) != 1) kernel::check_lanes(r, *lanes);
+  const kernel::VariableId id = r.variable(
+      r.coerce(value.id(), {dtype.value_or(value.dtype()), lanes.value_or(value.lanes())}));
+  if (pin) kernel::pin(r, id, pin->reg);
+  return {initial.staged->handle().recorder, id};
+}
+
+}  // namespace
 
 std::string Type::str() const {
   return is_vector() ? fmt::format("a vector of {} {}", lanes, name_of(dtype))
                      : std::string(name_of(dtype));
 }
 
-Type Expr::type() const { return handle_.recorder->type(handle_.id); }
-
-Expr Expr::astype(DType dtype, Where where) const {
-  kernel::Recorder& r = handle_.recorder->at(where);
-  return Expr({handle_.recorder, r.convert(r.operand(*this), dtype)});
+Expr Staged::astype(DType dtype, Where where) const {
+  return record([&](Recorder& /*r*/, Node x) { return x.as(dtype); }, Term(*this, where));
 }
 
-Term::Term(const Place& place, Where where) : Term(place.value(where), where) {}
-
-Variable::Variable(const Term& initial, std::optional<DType> dtype, std::optional<int> lanes)
-    : handle_{initial.staged.recorder} {
-  if (!handle_.recorder)
-    throw SynthesisError(initial.where.prefix("a variable needs a stream; write var(c, value)"));
-  kernel::Recorder& r = handle_.recorder->at(initial.where);
-  const kernel::ValueId value = r.operand(initial);
-  handle_.id = r.variable(
-      r.coerce(value, {dtype.value_or(r.type(value).dtype), lanes.value_or(r.type(value).lanes)}));
+Expr Staged::view(DType dtype, Where where) const {
+  return record([&](Recorder& r, Node x) { return kernel::reinterpret(r, x, dtype); },
+                Term(*this, where));
 }
 
-Expr Variable::value(Where where) const {
-  kernel::Recorder& r = handle_.recorder->at(where);
-  r.check_in_scope(r.tree.variables[handle_.id].block, "variable");
-  return Expr({handle_.recorder, r.read(handle_.id)});
+Expr Staged::operator[](const Term& lane) const {
+  return record(kernel::extract_lane, Term(*this, lane.where), lane);
+}
+
+Type Expr::type() const { return handle().recorder->type(handle().id); }
+
+Variable::Variable(const Term& initial, std::optional<DType> dtype, std::optional<int> lanes,
+                   std::optional<Pin> pin)
+    : Place(make_variable(initial, dtype, lanes, pin)) {}
+
+Expr Variable::read(Where where) const {
+  return Expr({handle().recorder, handle().recorder->at(where).read_variable(handle().id)});
 }
 
 void Variable::assign(const Term& term) const {
-  handle_.recorder->at(term.where).assign(handle_.id, term);
+  Recorder& r = handle().recorder->at(term.where);
+  r.assign(handle().id, r.operand(term));
 }
 
-Type Variable::type() const { return handle_.recorder->tree.variables[handle_.id].type; }
+Type Variable::type() const { return handle().recorder->tree.variables[handle().id].type; }
 
 isa::Operand Variable::reg() const {
-  const kernel::Tree& tree = handle_.recorder->tree;
-  return {object::register_kind(tree.isa, type().dtype, type().lanes), tree.owner, handle_.id};
+  const Recorder& r = *handle().recorder;
+  const auto [dtype, lanes, weak] = type();
+  if (lanes * size_of(dtype) > 16)
+    throw SynthesisError(
+        type().str() +
+        " takes several registers; shuffle the part you want into a vector of its own");
+  return {object::register_kind(r.tree.isa, dtype, lanes), r.tree.owner, handle().id};
 }
 
-Expr Element::value(Where where) const {
-  return Expr({array_.recorder, array_.recorder->at(where).load(array_.id, index_, lanes_)});
+void Variable::store(Where where) const {
+  kernel::store_variable(handle().recorder->at(where), handle().id);
 }
 
-void Element::assign(const Term& term) const {
-  array_.recorder->at(term.where).store(array_.id, index_, lanes_, term);
-}
-
-Type Element::type() const { return {array_.recorder->arrays[array_.id].dtype, lanes_}; }
-
-DType Array::dtype() const { return handle_.recorder->arrays[handle_.id].dtype; }
-
-const std::string& Array::name() const { return handle_.recorder->arrays[handle_.id].name; }
-
-Expr Array::size(Where where) const {
-  kernel::Recorder& r = handle_.recorder->at(where);
-  const kernel::ValueId extent = r.arrays[handle_.id].extent;
-  r.check_in_scope(r.tree[extent].block, "buffer");
-  return Expr({handle_.recorder, r.weaken(extent)});
+std::vector<Scalar> Variable::stored() const {
+  return kernel::stored_lanes(*handle().recorder, handle().id);
 }
 
 }  // namespace synth

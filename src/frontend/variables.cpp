@@ -2,45 +2,47 @@
 
 #include <fmt/core.h>
 
+#include "kernel/operations.hpp"
 #include "kernel/promotion.hpp"
-#include "kernel/recorder.hpp"
 
 namespace synth {
 namespace {
 
-Type vector_type(Type lane, std::optional<DType> dtype) {
-  if (!dtype)
-    dtype = !lane.weak ? lane.dtype : is_float(lane.dtype) ? DType::float32 : DType::int32;
-  return {*dtype, 16 / size_of(*dtype)};
+DType lane_dtype(Type value, std::optional<DType> dtype) {
+  return dtype.value_or(!value.weak             ? value.dtype
+                        : is_float(value.dtype) ? DType::float32
+                                                : DType::int32);
 }
 
 }  // namespace
 
-Variable var(Stream& c, const Term& initial, std::optional<DType> dtype) {
-  return Variable({c.stage(initial), initial.where}, dtype);
+Variable var(Stream& c, const Term& initial, std::optional<DType> dtype, std::optional<Pin> reg) {
+  return Variable({c.stage(initial), initial.where}, dtype, {}, reg);
 }
 
-Variable vector(Stream& c, const Term& initial, std::optional<DType> dtype) {
-  kernel::Recorder& r = c.recorder()->at(initial.where);
-  const kernel::ValueId value = r.operand(initial);
-  return Variable(
-      {Expr({c.recorder(), r.coerce(value, vector_type(r.type(value), dtype))}), initial.where});
+Variable vector(Stream& c, const Term& initial, const VectorOptions& options) {
+  const Expr value = c.stage(initial);
+  const DType dtype = lane_dtype(value.type(), options.dtype);
+  const int lanes =
+      options.lanes.value_or(value.type().is_vector() ? value.type().lanes : 16 / size_of(dtype));
+  kernel::check_lanes(*c.recorder(), lanes);
+  return Variable({value, initial.where}, dtype, lanes, options.reg);
 }
 
-Variable vector(Stream& c, std::span<const Scalar> lanes, std::optional<DType> dtype, Where where) {
+Variable vector(Stream& c, std::span<const Scalar> lanes, const VectorOptions& options,
+                Where where) {
   kernel::Recorder& r = c.recorder()->at(where);
-  if (lanes.empty()) r.fail("a vector needs a value for each lane");
+  kernel::check_lanes(r, std::ssize(lanes));
+  if (options.lanes && *options.lanes != std::ssize(lanes))
+    r.fail(fmt::format("the vector needs {} values, not {}", *options.lanes, lanes.size()));
   std::vector<kernel::ValueId> values;
   for (const Scalar& lane : lanes) values.push_back(r.operand(lane));
   Type common = r.type(values[0]);
   for (const kernel::ValueId value : values) common = kernel::promote(common, r.type(value));
-  const Type type = vector_type(common, dtype);
-  if (static_cast<int>(lanes.size()) != type.lanes) {
-    r.fail(fmt::format("{} needs {} values, not {}", type.str(), type.lanes, lanes.size()));
-  }
-  for (const kernel::ValueId value : values)
-    r.coerce(value, {type.dtype});  // checks that each fits
-  return Variable({Expr({c.recorder(), r.constant(type.dtype, lanes)}), where});
+  const DType dtype = lane_dtype(common, options.dtype);
+  for (const kernel::ValueId value : values) r.coerce(value, {dtype});  // checks that each fits
+  const kernel::Node all(r, r.constant(dtype == DType::boolean ? DType::uint8 : dtype, lanes));
+  return Variable({Expr({c.recorder(), all.as(dtype).id()}), where}, {}, {}, options.reg);
 }
 
 }  // namespace synth

@@ -36,6 +36,10 @@ class ValueMachine {
   auto load(T value, u64 address) const {
     const machine::Window& window = core_.memory.window(address, false);
     if (const std::byte* host = direct<T>(window, address)) {
+      if constexpr (std::is_integral_v<T>) {
+        if (is_aligned<T>(host))
+          return promoted(__atomic_load_n(reinterpret_cast<const T*>(host), __ATOMIC_RELAXED));
+      }
       std::memcpy(static_cast<void*>(&value), host, sizeof value);
       return reordered(value, window);
     }
@@ -49,6 +53,10 @@ class ValueMachine {
     const machine::Window& window = core_.memory.window(address, true);
     if (std::byte* host = direct<T>(window, address)) {
       const auto value = static_cast<T>(reordered(data, window));
+      if constexpr (std::is_integral_v<T>) {
+        if (is_aligned<T>(host))
+          return __atomic_store_n(reinterpret_cast<T*>(host), value, __ATOMIC_RELAXED);
+      }
       std::memcpy(host, &value, sizeof value);
       return;
     }
@@ -118,6 +126,11 @@ class ValueMachine {
   template <class T>
   [[nodiscard]] std::byte* direct(const machine::Window& window, u64 address) const {
     return core_.memory.template direct<sizeof(T)>(window, address);
+  }
+  /// Threads may race on an aligned scalar, as they can on the PPE.
+  template <class T>
+  static bool is_aligned(const std::byte* host) {
+    return reinterpret_cast<std::uintptr_t>(host) % sizeof(T) == 0;
   }
   template <class T>
   static machine::Cursor cursor(T& value) {

@@ -116,7 +116,7 @@ std::string disassemble(Isa isa, std::uint32_t word) {
 }
 
 std::string disassemble(Isa isa, std::span<const std::uint32_t> words, std::size_t text_words,
-                        const Names& names) {
+                        const Names& names, const Names& comments) {
   std::vector<std::string> lines(words.size());
   std::vector<bool> is_target(words.size());
   for (std::size_t at = 0; at < words.size(); ++at) {
@@ -139,6 +139,12 @@ std::string disassemble(Isa isa, std::span<const std::uint32_t> words, std::size
       if (is_plain_symbol(name->second)) text.append(name->second).append(":\n");
     }
     if (is_target[at]) text += fmt::format(".L{:x}:\n", 4 * at);
+    if (const auto comment = comments.find(at); comment != comments.end()) {
+      // After two signs, GNU as takes no line for a note of its preprocessor.
+      text += "    ## ";
+      for (const char c : comment->second) text += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+      text += '\n';
+    }
     text.append("    ").append(lines[at]).append("\n");
   }
   return text;

@@ -29,6 +29,7 @@ using Names = std::multimap<std::size_t, std::string>;
 /// Source that assembles to the same words, with labels at the targets of branches. The words from
 /// `text_words` on are data.
 std::string disassemble(Isa isa, std::span<const std::uint32_t> words,
-                        std::size_t text_words = SIZE_MAX, const Names& names = {});
+                        std::size_t text_words = SIZE_MAX, const Names& names = {},
+                        const Names& comments = {});
 
 }  // namespace synth::isa

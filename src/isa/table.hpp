@@ -122,12 +122,14 @@ struct Row {
         encoding(encoding),
         name(name) {
     std::copy(operands.begin(), operands.end(), fields.begin());
+    for (const Field* field : operands) has_label |= field->kind == Kind::label;
   }
 
   Isa isa;
   bool alias;  // an extended mnemonic: its effects and unit are those of `base()`
   Unit unit;
   std::uint8_t arity;
+  bool has_label = false;
   Effects effects;
   Encoding encoding;
   std::string_view name;  // as in C++ and Python

@@ -1,115 +1,222 @@
-// The Recorder's rules for arrays and the loops over them.
+#include "kernel/arrays.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "kernel/recorder.hpp"
+#include "kernel/allocator.hpp"
 #include "object/abi.hpp"
 
 namespace synth::kernel {
+namespace {
 
-int Recorder::add_array(object::Parameter parameter) {
-  parameter.is_array = true;
-  const int index = add_parameter(parameter);
-  arrays.push_back(
-      {parameter.name, parameter.dtype,
-       declare({.op = Op::parameter, .type = {DType::int64}, .number = index}),
-       declare({.op = Op::extent, .type = {object::size_dtype(tree.isa)}, .number = index}),
-       index});
-  return static_cast<int>(arrays.size()) - 1;
+Node size_constant(Recorder& r, std::int64_t number) {
+  return Node::of(r, object::size_dtype(r.tree.isa), number);
 }
 
-void Recorder::note_write(int parameter, const Loop& loop) {
-  tree.signature.parameters[parameter].written = true;
-  if (!loop.parallel) tree.signature.unshared_write = parameter;
+int add(Recorder& r, ArrayInfo info) {
+  if (info.root == none) info.root = static_cast<int>(r.arrays.size());
+  r.arrays.push_back(std::move(info));
+  return static_cast<int>(r.arrays.size()) - 1;
 }
 
-/// Two buffers of one array would not see each other's changes. Where that can matter, the arrays
-/// behind them must be disjoint.
-void Recorder::note_access(int array, ValueId index, bool write) {
-  check_in_scope(tree[index].block, "element");
-  ArrayInfo& info = arrays[array];
-  if (info.stream == none) {
-    if (write) note_write(info.parameter, loops_[depth(tree[index].block) - 1].loop);
-    return;
+/// The strides are made where the array is used, since it may be declared inside a loop.
+ValueId stride_of(Recorder& r, const ArrayInfo& info, std::size_t axis) {
+  if (info.axes[axis].stride != none) return info.axes[axis].stride;
+  Node stride = size_constant(r, 1);
+  for (std::size_t later = axis + 1; later < info.axes.size(); ++later)
+    stride = stride * Node(r, info.axes[later].extent);
+  return stride.id();
+}
+
+ArrayInfo begin_view(Recorder& r, int array) {
+  ArrayInfo view = info_of(r, array);
+  for (std::size_t axis = 0; axis < view.axes.size(); ++axis)
+    view.axes[axis].stride = stride_of(r, view, axis);
+  view.scope = r.block();
+  return view;
+}
+
+void advance(Recorder& r, ArrayInfo& view, Node index, ValueId stride) {
+  const Node address(r, view.address);
+  const Node offset = (index * Node(r, stride)).as(address.dtype()) * size_of(view.dtype);
+  const auto known = r.uniform(offset.id());
+  view.aligned &= known && known->bits % 16 == 0;
+  view.address = (address + offset).id();
+}
+
+void require_integer(Recorder& r, Node index) {
+  if (!is_integer(index.dtype()))
+    r.fail_type("a subscript must be an integer, not " + index.type().str());
+}
+
+/// A constant counts from the end if it is negative.
+Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node index) {
+  require_integer(r, index);
+  const Node extent = Node(r, info.axes[axis].extent).as(DType::int64);
+  const std::string place = info.axes.size() > 1 ? fmt::format("axis {} of ", axis) : "";
+  const std::string tail =
+      fmt::format(" is outside {}{}array '{}', which has {{extent}} elements", place,
+                  &info != &r.arrays[info.root] ? "a view of " : "", info.name);
+  if (const auto number = r.uniform(index.id());
+      number && is_signed(number->dtype) && number->as<std::int64_t>() < 0 && index.lanes() == 1) {
+    r.check(extent + index.as(DType::int64), extent, "index " + number->str() + tail);
+    return (extent + index.as(DType::int64)).as(object::size_dtype(r.tree.isa));
   }
-  const bool repeated = depth(block()) > depth(info.stream) + 1;
-  for (const OpenLoop& open : loops_) {
-    for (const int buffer : open.buffers) {
-      const ArrayInfo& other = arrays[buffer];
-      if (buffer == array ||
-          !(other.written || (write && (repeated || other.stream != info.stream))))
-        continue;
-      if (other.parameter == info.parameter) {
-        fail(fmt::format("array '{}' is streamed by two loops at once, and one writes to it",
-                         info.name));
-      }
-      auto& disjoint = tree.signature.disjoint;
-      const object::Signature::Pair pair = std::minmax(info.parameter, other.parameter);
-      if (std::ranges::find(disjoint, pair) == disjoint.end()) disjoint.push_back(pair);
-    }
+  if (const auto active = index.lanes() > 1 ? r.active_lanes(index.lanes()) : std::nullopt) {
+    index =
+        active->select(index, index.shuffle(index, index.lanes(), [](int /*lane*/) { return 0; }));
   }
-  info.written |= write;
+  for (int lane = 0; lane < index.lanes(); ++lane)
+    r.check(index.lane(lane).as(DType::int64), extent, "index {index}" + tail);
+  return index.as(object::size_dtype(r.tree.isa));
 }
 
-ValueId Recorder::load(int array, ValueId index, int lanes) {
-  note_access(array, index, false);
-  return make({Op::element, {arrays[array].dtype, lanes}, {arrays[array].address, index, none}});
+}  // namespace
+
+const ArrayInfo& info_of(Recorder& r, int array) {
+  r.check_in_scope(r.arrays[array].scope, r.arrays[array].stream != none ? "buffer" : "array");
+  return r.arrays[array];
 }
 
-void Recorder::store(int array, ValueId index, int lanes, const Term& term) {
-  const ValueId value = coerce(operand(term), {arrays[array].dtype, lanes});
-  note_access(array, index, true);
-  add(Store{arrays[array].address, index, value});
-}
-
-Loop& Recorder::open_loop(Loop loop) {
-  if (loops_.size() >= max_depth) fail(fmt::format("loops nest at most {} deep", max_depth));
-  if (loop.parallel &&
-      std::ranges::any_of(loops_, [](const OpenLoop& open) { return open.loop.parallel; })) {
-    fail("a parallel loop cannot stand inside another");
+int add_array(Recorder& r, object::Parameter parameter) {
+  if (parameter.rank < 1 || parameter.rank > max_rank)
+    r.fail(fmt::format("an array has 1 to {} dimensions, not {}", max_rank, parameter.rank));
+  const int index = r.add_parameter(parameter);
+  ArrayInfo info{parameter.name,
+                 parameter.dtype,
+                 r.declare({.op = Op::parameter, .type = {DType::int64}, .number = index}),
+                 {},
+                 none,
+                 index};
+  for (int axis = 0; axis < parameter.rank; ++axis) {
+    info.axes.push_back({r.declare({.op = Op::extent,
+                                    .type = {object::size_dtype(r.tree.isa)},
+                                    .number = index * max_rank + axis}),
+                         none});
   }
-  tree.signature.takes_rank |= loop.parallel;
-  tree.signature.reorders |= loop.parallel || loop.vectors;
-  loop.body = open();
-  loop.index = declare({Op::index, type(loop.end)});
-  loops_.push_back({std::move(loop), where});
-  return loops_.back().loop;
+  return add(r, std::move(info));
 }
 
-int Recorder::add_buffer(int array, bool double_buffered, std::optional<bool> save) {
-  OpenLoop& open = loops_.back();
-  for (const int buffer : open.buffers) {
-    if (arrays[buffer].parameter == arrays[array].parameter) return buffer;
+int add_local_array(Recorder& r, const std::string& name, DType dtype,
+                    std::span<const std::int64_t> shape) {
+  if (shape.empty() || shape.size() > max_rank)
+    r.fail(fmt::format("an array has 1 to {} dimensions, not {}", max_rank, shape.size()));
+  ArrayInfo info{
+      .name = name, .dtype = dtype, .root = none, .in_main_memory = false, .scope = r.block()};
+  double size = size_of(dtype);
+  for (const std::int64_t extent : shape) {
+    if (extent < 0) r.fail(fmt::format("local array '{}' has a negative extent", name));
+    size *= static_cast<double>(extent);
+    info.axes.push_back({size_constant(r, extent).id(), none});
   }
-  if (open.loop.buffer_extent == none)
-    open.loop.buffer_extent = declare({Op::buffer_extent, {DType::int32}});
-  ArrayInfo buffer = arrays[array];
-  buffer.address = declare({Op::buffer_address, {DType::int32}});
-  buffer.extent = open.loop.buffer_extent;
-  buffer.stream = open.loop.body;
-  open.loop.streams.push_back(
-      {arrays[array].address, buffer.dtype, buffer.address, double_buffered, false});
-  open.buffers.push_back(static_cast<int>(arrays.size()));
-  open.save.push_back(save);
-  arrays.push_back(buffer);
-  tree.signature.reorders = true;
-  return open.buffers.back();
+  // The last step of a vector loop may touch a whole line.
+  info.address = allocate(r, "local array '" + name + "'",
+                          (static_cast<std::int64_t>(std::min(size, 1e18)) + 127) & ~127)
+                     .id();
+  return add(r, std::move(info));
 }
 
-void Recorder::close_loop(BlockId body) {
-  // A loop inside it that was left open is reported when the kernel is finished.
-  if (loops_.back().loop.body != body) return;
-  OpenLoop open = std::move(loops_.back());
-  loops_.pop_back();
-  for (std::size_t i = 0; i < open.buffers.size(); ++i) {
-    const ArrayInfo& buffer = arrays[open.buffers[i]];
-    open.loop.streams[i].save = open.save[i].value_or(buffer.written);
-    if (open.loop.streams[i].save) note_write(buffer.parameter, open.loop);
+int add_buffer(Recorder& r, int array, bool double_buffered, std::optional<bool> save) {
+  Scope& scope = r.scopes.back();
+  ArrayInfo buffer = r.arrays[array];
+  for (std::size_t i = 0; i < scope.loop.streams.size(); ++i) {
+    if (scope.loop.streams[i].array_address == buffer.address) return scope.arrays[i];
   }
-  close();
-  where = open.where;
-  add(std::move(open.loop));
+  if (scope.loop.buffer_extent == none)
+    scope.loop.buffer_extent = r.declare({Op::buffer_extent, {DType::int32}});
+  const ValueId local = r.declare({Op::buffer_address, {DType::int32}});
+  scope.loop.streams.push_back(
+      {buffer.address, buffer.dtype, local, buffer.aligned, double_buffered, false});
+  buffer.address = local;
+  buffer.axes = {{scope.loop.buffer_extent, none}};
+  buffer.root = none;
+  buffer.in_main_memory = false;
+  buffer.scope = buffer.stream = scope.body;
+  r.tree.signature.reorders = true;
+  scope.save.push_back(save);
+  return scope.arrays.emplace_back(add(r, std::move(buffer)));
+}
+
+Node size_of(Recorder& r, int array) {
+  const auto axes = info_of(r, array).axes;
+  Node size(r, axes[0].extent);
+  for (std::size_t axis = 1; axis < axes.size(); ++axis) size = size * Node(r, axes[axis].extent);
+  return size;
+}
+
+int fix_axis(Recorder& r, int array, std::size_t axis, Node index) {
+  if (index.lanes() > 1)
+    r.fail("a vector can be a subscript only if there is one for every axis, and no slice");
+  ArrayInfo view = begin_view(r, array);
+  advance(r, view, checked_index(r, r.arrays[array], axis, index), view.axes[axis].stride);
+  view.contiguous &= axis == 0;
+  view.axes.erase(view.axes.begin() + static_cast<std::ptrdiff_t>(axis));
+  return add(r, std::move(view));
+}
+
+int slice_axis(Recorder& r, int array, std::size_t axis, std::optional<Node> start,
+               std::optional<Node> stop, std::int64_t step) {
+  if (step == 0 || step > 1 << 30 || step < -(1 << 30))
+    r.fail("the step of a slice must not be 0, or beyond 2**30");
+  if (!start && !stop && step == 1) return array;
+  ArrayInfo view = begin_view(r, array);
+  const Node extent = Node(r, view.axes[axis].extent).as(DType::int64);
+  const Node lowest = extent.like(step > 0 ? 0 : -1);
+  const auto clipped = [&](std::optional<Node> bound, bool at_low_end) {
+    if (!bound) return at_low_end ? lowest : extent + lowest;
+    require_integer(r, *bound);
+    if (bound->lanes() > 1) r.fail_type("the bounds of a slice cannot be vectors");
+    const Node wide = bound->as(DType::int64);
+    return (wide < 0).select(wide + extent, wide).max(lowest).min(extent + lowest);
+  };
+  const Node first = clipped(start, step > 0);
+  const Node last = clipped(stop, step < 0);
+  const DType dtype = object::size_dtype(r.tree.isa);
+  const Node span =
+      (step > 0 ? last - first : first - last).max(extent.like(0)).as(dtype).as_unsigned();
+  // A start beyond the end leaves the view empty, so a constant one needs no clipping to be safe.
+  const auto fixed = start && step > 0 ? r.uniform(start->as(DType::int64).id()) : std::nullopt;
+  advance(r, view, (fixed && fixed->bits < 1 << 24 ? start->as(DType::int64) : first).as(dtype),
+          view.axes[axis].stride);
+  view.axes[axis] = {((span + (std::abs(step) - 1)) / std::abs(step)).as(dtype).id(),
+                     (Node(r, view.axes[axis].stride) * step).id()};
+  view.contiguous &= axis == 0 && step == 1;
+  return add(r, std::move(view));
+}
+
+int flatten(Recorder& r, int array) {
+  ArrayInfo view = begin_view(r, array);
+  if (view.axes.size() == 1) {
+    const auto stride = r.uniform(view.axes[0].stride);
+    r.arrays[array].contiguous = stride && stride->bits == 1;
+    return array;
+  }
+  if (!view.contiguous)
+    r.fail("this view of array '" + view.name + "' has gaps between its rows; loop over the rows");
+  view.axes = {{size_of(r, array).id(), size_constant(r, 1).id()}};
+  return add(r, std::move(view));
+}
+
+Node position_of(Recorder& r, int array, std::span<const ValueId> indices) {
+  const ArrayInfo& info = info_of(r, array);
+  if (indices.size() != info.axes.size())
+    r.fail(fmt::format("array '{}' has {} dimensions, and there are {} subscripts", info.name,
+                       info.axes.size(), indices.size()));
+  int lanes = 1;
+  for (const ValueId index : indices) {
+    if (lanes > 1 && r.type(index).is_vector() && r.type(index).lanes != lanes)
+      r.fail("the subscripts differ in their lanes");
+    lanes = std::max(lanes, r.type(index).lanes);
+  }
+  const auto spread = [&](Node x) { return x.lanes() == lanes ? x : x.splat(lanes); };
+  std::optional<Node> position;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    const Node term = spread(checked_index(r, info, axis, {r, indices[axis]})) *
+                      spread({r, stride_of(r, info, axis)});
+    position = position ? *position + term : term;
+  }
+  return position.value();
 }
 
 }  // namespace synth::kernel

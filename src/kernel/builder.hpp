@@ -1,7 +1,10 @@
 // Appends statements to a Tree. It takes types as given: the Recorder applies the user's rules.
 #pragma once
 
+#include <functional>
+#include <memory_resource>
 #include <span>
+#include <unordered_map>
 
 #include "kernel/tree.hpp"
 
@@ -9,13 +12,16 @@ namespace synth::kernel {
 
 class Builder {
  public:
-  /// With `hoist`, a pure value goes in the outermost block that has all its arguments.
-  Builder(Tree tree, bool hoist) : tree(std::move(tree)), hoist_(hoist) {}
+  /// With `optimise`, equal values are shared, and a pure one goes in the outermost block that has
+  /// all its arguments.
+  Builder(Facts facts, bool optimise) : tree(std::move(facts)), optimise_(optimise) {}
 
   [[nodiscard]] Type type(ValueId id) const { return tree[id].type; }
   [[nodiscard]] bool is_constant(ValueId id) const { return tree[id].op == Op::constant; }
+  [[nodiscard]] std::optional<Scalar> uniform(ValueId id) const { return tree.uniform(id); }
 
   ValueId constant(Scalar scalar);
+  /// A vector of 2, 4, 8 or 16 lanes.
   ValueId constant(DType dtype, std::span<const Scalar> lanes);
   /// Folds what it can, and otherwise adds the value with its Define.
   ValueId make(Value value);
@@ -23,109 +29,67 @@ class Builder {
   ValueId declare(Value value);
 
   VariableId variable(ValueId initial);
-  ValueId read(VariableId variable);
+  /// `home` may be a block around the current one, if the variable keeps its value from there.
+  ValueId read(VariableId variable, BlockId home = none);
 
-  void add(decltype(Statement::what) what) {
-    tree.blocks[block()].push_back({std::move(what), where});
-  }
+  void add(decltype(Statement::what) what);
+  void add(Loop loop);
   int add_raw(const Instruction& instruction);
+  int new_label() { return tree.labels++; }
 
   /// Statements go to the new block until `close`. The statement that owns it is added after that.
   BlockId open();
   void close() {
-    depths_[block()] = closed;
+    blocks_[block()].depth = closed;
     open_.pop_back();
   }
+  BlockId nested(auto body) {
+    const BlockId id = open();
+    body();
+    close();
+    return id;
+  }
   [[nodiscard]] BlockId block() const { return open_.back(); }
-  [[nodiscard]] bool is_open(BlockId id) const { return depths_[id] != closed; }
-  [[nodiscard]] int depth(BlockId id) const { return depths_[id]; }
+  [[nodiscard]] bool is_open(BlockId id) const { return depth(id) != closed; }
+  [[nodiscard]] int depth(BlockId id) const { return blocks_[id].depth; }
 
   Tree tree;
   Where where;  // given to each new statement
+  /// May replace a pure value by an equal one, made of other operations. Returns none to keep it.
+  std::function<ValueId(const Value&)> expand;
 
  private:
   static constexpr int closed = -1;
 
-  ValueId fold(const Value& value);
+  struct BlockState {
+    int depth;
+    ValueId first_usable = 0;  // a jump may have passed over the values before it
+  };
+  struct Key {
+    std::array<std::uint64_t, 5> words;
+    bool operator==(const Key&) const = default;
+  };
+  struct Hash {
+    std::size_t operator()(const Key& key) const;
+  };
 
-  bool hoist_;
+  static Key key_of(const Value& value);
+  ValueId place(const Value& value, BlockId home);
+  // In fold.cpp
+  ValueId fold(Value& value);
+  ValueId fold_conversion(const Value& value);
+  ValueId fold_integers(const Value& value);
+  ValueId fold_shift(const Value& value, std::uint64_t count);
+
+  bool optimise_;
   std::vector<BlockId> open_{0};
-  std::vector<int> depths_{0};
+  std::vector<BlockState> blocks_{{0}};
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Key, ValueId, Hash> known_{&arena_};
+  std::vector<ValueId> last_read_;  // by variable
+  ValueId first_read_ = 0;          // reads before it may be stale
+  ValueId first_load_ = 0;          // likewise for memory
+  int narrowing_ = 0;
 };
-
-/// A value with operators, for the code that synth writes itself. A number takes the other
-/// operand's type.
-class Node {
- public:
-  Node(Builder& builder, ValueId id) : b_(&builder), id_(id) {}
-
-  [[nodiscard]] ValueId id() const { return id_; }
-  [[nodiscard]] Type type() const { return b_->type(id_); }
-  [[nodiscard]] Node like(std::int64_t number) const;
-  [[nodiscard]] Node as(DType dtype) const;
-  [[nodiscard]] Node splat() const;
-
-#define SYNTH_OPERATOR(symbol, op)                                                   \
-  Node operator symbol(Node other) const { return make(Op::op, type(), other.id_); } \
-  Node operator symbol(std::int64_t other) const { return *this symbol like(other); }
-  SYNTH_OPERATOR(+, add)
-  SYNTH_OPERATOR(-, sub)
-  SYNTH_OPERATOR(*, mul)
-  SYNTH_OPERATOR(/, div)
-  SYNTH_OPERATOR(&, and_)
-  SYNTH_OPERATOR(|, or_)
-  SYNTH_OPERATOR(^, xor_)
-#undef SYNTH_OPERATOR
-  Node operator<<(int count) const { return make(Op::shl, type(), none, none, count); }
-  Node operator>>(int count) const { return make(Op::shr, type(), none, none, count); }
-  Node operator<(Node other) const {
-    return make(Op::less, {DType::boolean, type().lanes}, other.id_);
-  }
-  Node operator>(Node other) const { return other < *this; }
-
-  /// For a condition or a mask.
-  [[nodiscard]] Node select(Node a, Node b) const {
-    return make(Op::select, a.type(), a.id_, b.id_);
-  }
-  [[nodiscard]] Node min(Node other) const { return (*this < other).select(*this, other); }
-  [[nodiscard]] Node max(Node other) const { return (*this < other).select(other, *this); }
-
- private:
-  [[nodiscard]] Node make(Op op, Type type, ValueId b = none, ValueId c = none,
-                          int number = 0) const {
-    return {*b_, b_->make({op, type, {id_, b, c}, number})};
-  }
-
-  Builder* b_;
-  ValueId id_;
-};
-
-/// A variable for the same purpose.
-class Cell {
- public:
-  Cell(Builder& builder, Node initial) : b_(&builder), id_(builder.variable(initial.id())) {}
-
-  [[nodiscard]] VariableId id() const { return id_; }
-  Node operator*() const { return {*b_, b_->read(id_)}; }
-  void set(Node value) const { b_->add(Assign{id_, value.id()}); }
-
- private:
-  Builder* b_;
-  VariableId id_;
-};
-
-void when(Builder& b, Node condition, auto body) {
-  const BlockId block = b.open();
-  body();
-  b.close();
-  b.add(If{condition.id(), block});
-}
-
-void repeat(Builder& b, const Cell& counter, std::int64_t step, auto body) {
-  const BlockId block = b.open();
-  body();
-  b.close();
-  b.add(Repeat{counter.id(), step, block});
-}
 
 }  // namespace synth::kernel

@@ -27,13 +27,13 @@ int Recorder::add_instruction(const Instruction& instruction) {
       variable.named_by_raw_code = true;
     }
   }
+  tree.has_raw_branches |= row.has_label;
   return add_raw(instruction);
 }
 
 Label Recorder::add_label(std::string name) {
-  labels_.push_back(
-      {name.empty() ? fmt::format("label {}", tree.labels) : fmt::format("label '{}'", name),
-       where});
+  labels_[tree.labels] = {
+      name.empty() ? fmt::format("label {}", tree.labels) : fmt::format("label '{}'", name), where};
   return {tree.owner, tree.labels++};
 }
 
@@ -55,12 +55,13 @@ void Recorder::check_targets(const Raw& run, BlockId block) const {
     for (std::size_t i = 0; i < row.arity; ++i) {
       if (row.fields[i]->kind != isa::Kind::label) continue;
       if (instruction.is_symbol(i)) {
-        const LabelInfo& label = labels_[instruction.operand(i)];
+        const LabelInfo& label = labels_.at(instruction.operand(i));
         if (label.block == none) {
           reject(fmt::format("{}, made at line {}, is never bound; place it with bind()",
                              label.name, label.made.line));
         }
-        if (label.block != block) reject(label.name + " lies across the edge of a synthetic loop");
+        if (label.block != block)
+          reject(label.name + " lies across the edge of a synthetic loop or branch");
       } else if (row.fields[i]->role == isa::Role::relative && tree.is_generated()) {
         const int target = at + instruction.operand(i) / 4;
         if (target < 0 || target > run.count)
@@ -70,12 +71,8 @@ void Recorder::check_targets(const Raw& run, BlockId block) const {
   }
 }
 
-void Recorder::check_complete() const {
-  if (!loops_.empty()) {
-    throw SynthesisError(
-        loops_.back().where.prefix("this synthetic loop was left by a break, a return or an "
-                                   "exception; its body must run to the end"));
-  }
+void Recorder::check_raw_targets() const {
+  if (!tree.has_raw_branches) return;
   for (BlockId id = 0; id < static_cast<BlockId>(tree.blocks.size()); ++id) {
     for (const Statement& statement : tree.blocks[id]) {
       if (const auto* run = std::get_if<Raw>(&statement.what)) check_targets(*run, id);

@@ -1,28 +1,85 @@
-// Checks what the user writes against the language's rules, and adds it to the Tree.
+// Checks what the user writes against the language's rules, and adds it to the Tree. This class
+// holds the state; operations.hpp, control.hpp and arrays.hpp have the rules for their parts.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
-#include "kernel/builder.hpp"
+#include "kernel/node.hpp"
 
 namespace synth::kernel {
 
+/// An array, or a view of part of one.
 struct ArrayInfo {
+  struct Axis {
+    ValueId extent;
+    ValueId stride;  // in elements
+  };
+
   std::string name;
   DType dtype;
   ValueId address;
-  ValueId extent;
-  int parameter;          // itself, or the array that it is a buffer of
+  std::vector<Axis> axes;
+  int root;              // the array that it is a view of, or itself
+  int parameter = none;  // what it is a view or a buffer of; none for a local array
+  bool in_main_memory = true;
+  bool contiguous = true;
+  bool aligned = true;
+  BlockId scope = 0;
   BlockId stream = none;  // for a buffer, the body of its loop
-  bool written = false;
+  bool written = false;   // for a buffer
+};
+
+/// An open loop, branch or subroutine.
+struct Scope {
+  enum class Kind : std::uint8_t { loop, while_, branch, single, subroutine };
+
+  Kind kind;
+  BlockId body = none;
+  Where where{};
+  bool differs = false;  // whether workers may take different paths through it
+  bool has_barrier = false;
+  ValueId condition = none;
+  bool is_else = false;
+  int break_label = none;
+  int continue_label = none;
+
+  Loop loop{};
+  bool is_inner_half = false;  // of an SPU's loop over main memory
+  std::vector<int> arrays{};   // its buffers
+  std::vector<std::optional<bool>> save{};
+  /// Each array that it was given, with the one whose elements it yields: the same, or a buffer.
+  std::vector<std::pair<int, int>> views{};
+  /// Each buffer with a parameter that the body reads in another way.
+  std::vector<std::pair<int, int>> read_aside{};
+  std::vector<int> written{};
+  /// For a parallel loop: the reads of outer variables, and the values that lead from one back to
+  /// it.
+  std::vector<ValueId> reads{};
+  std::map<ValueId, VariableId> chains{};
+};
+
+struct SubroutineInfo {
+  std::vector<VariableId> parameters;
+  VariableId result = none;
+  // Parameters of the kernel
+  std::vector<int> written{};
+  std::vector<int> accessed{};
+  BlockId body = none;
+  BlockId end = none;  // after its last block
+
+  [[nodiscard]] bool contains(BlockId block) const { return block >= body && block < end; }
 };
 
 class Recorder : public Builder {
  public:
   /// Limits, far above what a kernel that fits the machine needs.
-  static constexpr int max_depth = 200;
+  static constexpr std::size_t max_depth = 200;
   static constexpr int max_unroll = 1024;
+
+  static constexpr const char* unused_warning =
+      "this expression is never used; to assign it in Python, write `.v =`";
 
   explicit Recorder(Isa isa);
 
@@ -34,39 +91,57 @@ class Recorder : public Builder {
   }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   [[noreturn]] void fail(const std::string& message) const;
+  [[noreturn]] void fail_type(const std::string& message) const;
 
   // Raw code, in raw_code.cpp
   int add_instruction(const Instruction& instruction);
   Label add_label(std::string name);
   void bind(Label label);
-  /// Throws unless every loop is closed, and every raw branch has a target that it may go to.
-  void check_complete() const;
+  void check_raw_targets() const;
 
-  // Values, in recorder.cpp
+  // Values and variables, in recorder.cpp
   ValueId operand(const Term& term);
-  ValueId operate(Op op, std::initializer_list<const Term*> terms);
-  ValueId convert(ValueId value, DType dtype);
+  Node node(const Term& term) { return {*this, operand(term)}; }
   /// Converts as an assignment does.
   ValueId coerce(ValueId value, Type type);
-  void check_in_scope(BlockId block, std::string_view what) const;
-  void assign(VariableId variable, const Term& term);
-  void ret(const Term& term);
-  int add_parameter(object::Parameter parameter);
-  /// An integer of the machine's size type as a weak int64, like a Python int.
+  /// An integer as a weak int64, like a Python int.
   ValueId weaken(ValueId value) {
     return make({Op::convert, {DType::int64, 1, true}, {value, none, none}});
   }
-
-  // Arrays and loops, in arrays.cpp
-  int add_array(object::Parameter parameter);
-  ValueId load(int array, ValueId index, int lanes);
-  void store(int array, ValueId index, int lanes, const Term& term);
-  /// Opens the loop's body, and gives it an index.
-  Loop& open_loop(Loop loop);
-  int add_buffer(int array, bool double_buffered, std::optional<bool> save);
-  void close_loop(BlockId body);
+  /// Notes a value that the user's program now holds, and should use.
+  ValueId offer(ValueId value);
+  ValueId use(ValueId value);
+  [[nodiscard]] int uses(ValueId value) const {
+    return value < std::ssize(uses_) ? uses_[value] : 0;
+  }
+  /// The places of the values that were offered and never used. Each is given once.
+  std::vector<Where> take_unused();
+  void check_in_scope(BlockId block, std::string_view what) const;
+  ValueId read_variable(VariableId variable);
+  void assign(VariableId variable, ValueId value);
+  int add_parameter(object::Parameter parameter);
+  /// The rank or the number of workers.
+  Node worker_value(Op op);
+  /// Which lanes of a vector lie inside the arrays of the open loops, within the block `outside`.
+  std::optional<Node> active_lanes(int lanes, BlockId outside = 0);
+  /// Faults with the message unless 0 <= index < extent.
+  void check(Node index, Node extent, std::string message);
+  [[nodiscard]] Scope* find_scope(const std::function<bool(const Scope&)>& matches);
 
   std::vector<ArrayInfo> arrays;
+  std::vector<Scope> scopes;
+  std::vector<SubroutineInfo> subroutines;
+  std::vector<VariableId> pinned;
+
+  /// The memory that variables are stored to, and each one's offset in it.
+  std::shared_ptr<std::vector<std::uint8_t>> backing;
+  int backing_array = none;
+  std::map<VariableId, int> backing_offsets;
+  int backing_used = 0;
+
+  BlockId last_if = none;  // the body of the if_ that closed last
+
+  bool workers_may_have_left = false;
 
  private:
   struct LabelInfo {
@@ -74,19 +149,12 @@ class Recorder : public Builder {
     Where made;
     BlockId block = none;
   };
-  struct OpenLoop {
-    Loop loop;
-    Where where;
-    std::vector<int> buffers{};
-    std::vector<std::optional<bool>> save{};
-  };
 
   void check_targets(const Raw& run, BlockId block) const;
-  void note_access(int array, ValueId index, bool write);
-  void note_write(int parameter, const Loop& loop);
 
-  std::vector<LabelInfo> labels_;
-  std::vector<OpenLoop> loops_;
+  std::map<int, LabelInfo> labels_;
+  std::vector<int> uses_;
+  std::vector<std::pair<ValueId, Where>> offered_;
   std::uint64_t revision_ = 1;
 };
 

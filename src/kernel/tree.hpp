@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "object/program.hpp"
-#include "synth/kernel/values.hpp"
+#include "synth/kernel/arrays.hpp"
 
 namespace synth::kernel {
 
@@ -21,42 +21,84 @@ enum class Op : std::uint8_t {
   // These hold everywhere, and have no Define.
   constant,
   parameter,  // parameter `number`: a scalar, or an array's address
-  extent,     // of parameter `number`
+  extent,     // of axis `number % max_rank` of parameter `number / max_rank`
   rank,
   workers,
+  workspace,  // the address of memory that the workers share
   // A Loop defines these.
   index,
+  active,  // how many lanes of this step lie inside the arrays
   buffer_address,
   buffer_extent,
   // These depend on where they stand.
   read,          // variable `number`
-  element,       // of the array at address args[0], at index args[1]
-  load,          // from address args[0] + number
+  element,       // of the array at address args[0], at index args[1]; `number` is an Access
+  load,          // from address args[0] + args[1] + number; args[1] may be none
   read_channel,  // `number`
+  frame,         // the address `number` bytes below the top of a PPE thread's frame
   // These depend on their arguments alone, which have the type of the result unless noted.
   add,
   sub,
   mul,
-  div,
+  div,  // integers truncate, and division by zero gives 0
+  rem,
+  floor_div,
+  floor_mod,
   fma,
   neg,
+  abs,
+  min,
+  max,
+  sqrt,
+  exp,
+  log,
   and_,
   or_,
   xor_,
-  shl,      // by `number`
-  shr,      // by `number`, filling with zeros
-  less,     // a scalar condition, or a mask with the arguments' lane width
-  select,   // args[0] is the condition or the mask
+  popcount,
+  shl,  // a count outside the width shifts everything out
+  shr,
+  shl_by,  // by `number`, which is inside the width
+  shr_by,  // filling with zeros
+  sar_by,  // filling with the top bit
+  less,    // these three give bool
+  less_equal,
+  equal,
+  select,   // args[0] is bool
   convert,  // from any dtype
+  view,     // the same bits; an integer vector of all ones or zeros may be seen as bool
   splat,    // from a scalar
+  extract,  // lane `number` of a vector
+  shuffle,  // lane i is lane `bytes[i]` of args[0] followed by args[1]
+  permute,  // in each register, the bytes of args[0] and args[1] that args[2] picks
+  native,   // the instruction of table row `number`, on each register
 };
 
-constexpr bool is_free(Op op) { return op <= Op::workers; }
-constexpr bool is_pure(Op op) { return op >= Op::add; }
+constexpr bool is_free(Op op) { return op <= Op::workspace; }
+constexpr bool is_pure(Op op) { return op >= Op::frame; }
+constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; }
 std::string_view name_of(Op op);
+
+inline constexpr int max_rank = 8;
+
+/// How an element is reached.
+enum class Access : std::uint8_t {
+  direct,
+  unaligned,  // a vector that may straddle two quadwords
+  remote,     // a scalar in main memory, from an SPU
+};
+
+/// What a value depends on.
+namespace trait {
+inline constexpr std::uint8_t worker = 1;  // which worker computes it
+inline constexpr std::uint8_t lanes =
+    2;  // the vectors of a loop, some of whose lanes may be past the end
+}  // namespace trait
 
 /// A vector constant, as the guest sees it in memory.
 using Bytes = std::array<std::uint8_t, 16>;
+
+using Immediates = std::array<std::int32_t, 4>;
 
 inline std::array<std::uint32_t, 4> words_of(const Bytes& bytes) {
   std::array<std::uint32_t, 4> words{};
@@ -69,8 +111,9 @@ struct Value {
   Type type;
   std::array<ValueId, 3> args{none, none, none};
   std::int64_t number = 0;  // for a scalar constant, its Scalar::bits
-  Bytes bytes{};
+  Bytes bytes{};            // for a native instruction, its Immediates
   BlockId block = 0;
+  std::uint8_t traits = 0;
 
   [[nodiscard]] Scalar scalar() const {
     return {type.dtype, type.weak, static_cast<std::uint64_t>(number)};
@@ -84,12 +127,26 @@ struct Assign {
   VariableId variable;
   ValueId value;
 };
-/// To the element at `index`; or, without one, to `address + offset`.
+/// The counterpart of Op::element.
+struct StoreElement {
+  ValueId address;
+  ValueId index;
+  ValueId value;
+  Access access;
+};
+/// The counterpart of Op::load. With a `lane_size`, only the lane at that very address is stored.
 struct Store {
   ValueId address;
   ValueId index;
   ValueId value;
   int offset = 0;
+  int lane_size = 0;
+};
+/// Faults unless 0 <= index < extent. `message` is an index into Tree::messages.
+struct Check {
+  ValueId index;
+  ValueId extent;
+  int message;
 };
 /// Adjacent raw instructions, as a range of Tree::raw.
 struct Raw {
@@ -99,16 +156,46 @@ struct Raw {
 struct Bind {
   int label;
 };
+/// Forward, to a label in this block or in one around it.
+struct Jump {
+  int label;
+};
 struct WriteChannel {
   int channel;
   ValueId value;
 };
+/// On the PPE: keeps memory accesses on their side, or else lets other threads run.
+struct Order {
+  bool pause;
+};
+/// Every worker waits for all. `accesses` counts the accesses to main memory recorded before it,
+/// which tell whether it is needed; it is -1 if the user asked for it.
+struct Barrier {
+  int accesses;
+};
+/// The result, in one value for each register.
 struct Return {
-  ValueId value;
+  std::vector<ValueId> values;
 };
 struct If {
   ValueId condition;
   BlockId body;
+  BlockId otherwise = none;
+};
+/// Repeats its body, which leaves at its one Test.
+struct While {
+  BlockId body;
+};
+struct Test {
+  ValueId condition;  // to go on
+};
+/// Code that runs only when called. Arguments and results pass in variables.
+struct Subroutine {
+  int number;
+  BlockId body;
+};
+struct Call {
+  int subroutine;
 };
 
 /// A main-memory array that a Loop moves through the local store.
@@ -116,23 +203,35 @@ struct Streamed {
   ValueId array_address;
   DType dtype;
   ValueId buffer_address;
+  bool aligned;
   bool double_buffered;
   bool save;
 };
 
+struct Reduction {
+  VariableId variable;
+  Op op;
+};
+
 /// `index` goes from `begin` towards `end` by `step`. The transforms turn it into Repeats.
 struct Loop {
-  ValueId index;
-  ValueId begin;
-  ValueId end;
+  ValueId index = none;
+  ValueId begin = none;
+  ValueId end = none;
   std::int64_t step = 1;
-  bool vectors = false;  // `step` is the lane count, and a last partial vector is masked
+  ValueId active = none;  // if set, `step` is the lane count, and the last step may be partial
   int unroll = 1;
   bool parallel = false;
-  std::vector<std::pair<ValueId, DType>> arrays{};  // by address, those that `index` subscripts
-  std::vector<Streamed> streams{};                  // if any, `step` is the length of a buffer
+  bool leaves_early = false;
+  std::vector<Reduction> reductions{};
+  std::vector<Streamed> streams{};  // if any, `step` is the length of a buffer
   ValueId buffer_extent = none;
+  VariableId stop = none;  // ends a loop over buffers, once the current ones are saved
   BlockId body = none;
+};
+/// An index into Tree::loops, which keeps statements small.
+struct For {
+  int loop;
 };
 
 /// while (counter > 0) { body; counter -= step; } The body leaves the counter alone.
@@ -143,7 +242,9 @@ struct Repeat {
 };
 
 struct Statement {
-  std::variant<Define, Assign, Store, Raw, Bind, WriteChannel, Return, If, Loop, Repeat> what;
+  std::variant<Define, Assign, StoreElement, Store, Check, Raw, Bind, Jump, WriteChannel, Order,
+               Barrier, Return, If, While, Test, Subroutine, Call, For, Repeat>
+      what;
   Where where;
 };
 
@@ -151,6 +252,8 @@ struct VariableInfo {
   Type type;
   BlockId block;
   bool named_by_raw_code = false;
+  int pinned = none;  // its register
+  std::uint8_t traits = 0;
 };
 
 struct RawInstruction {
@@ -158,21 +261,54 @@ struct RawInstruction {
   Where where;
 };
 
-struct Tree {
+/// Space in the local store, or in a PPE thread's frame.
+struct Allocation {
+  std::string name;
+  std::int64_t size;
+};
+
+/// What passes carry over unchanged.
+struct Facts {
   Isa isa;
   isa::Owner owner;
-  std::vector<std::vector<Statement>> blocks{1};  // block 0 is the kernel's body
-  std::vector<Value> values{};
-  std::vector<VariableInfo> variables{};
-  std::vector<RawInstruction> raw{};
-  int labels = 0;
-  /// The local store from here up is taken by buffers.
-  int buffers_begin = 0;
   object::Signature signature{};
+  std::vector<Allocation> allocations{};
+  std::int64_t most_allocated = 0;
+  std::vector<std::string> messages{};  // of Checks, with {index} and {extent} to fill in
+  int accesses = 0;                     // to main memory
+  bool has_raw_branches = false;
+};
+
+struct Tree : Facts {
+  explicit Tree(Facts facts) : Facts(std::move(facts)) {}
+
+  std::vector<std::vector<Statement>> blocks{
+      1};  // in the order they opened; 0 is the kernel's body
+  std::vector<Value> values;
+  std::vector<VariableInfo> variables;
+  std::vector<Loop> loops;
+  std::vector<RawInstruction> raw;
+  int labels = 0;
 
   const Value& operator[](ValueId id) const { return values[id]; }
   /// Whether there is anything besides raw instructions.
-  [[nodiscard]] bool is_generated() const { return !values.empty(); }
+  [[nodiscard]] bool is_generated() const { return !values.empty() || blocks.size() > 1; }
+
+  /// The number in every lane, if that is known.
+  [[nodiscard]] std::optional<Scalar> uniform(ValueId id) const;
+  /// The blocks directly inside a statement, or none.
+  [[nodiscard]] std::array<BlockId, 2> children(const Statement& statement) const;
+  /// The values that a statement itself uses.
+  [[nodiscard]] std::array<ValueId, 8> operands(const Statement& statement) const;
+  /// Calls `visit` on each statement in the block and below it, outer ones first.
+  void walk(BlockId block, const auto& visit) const {
+    for (const Statement& statement : blocks[block]) {
+      visit(statement);
+      for (const BlockId child : children(statement)) {
+        if (child != none) walk(child, visit);
+      }
+    }
+  }
 };
 
 /// Lets std::visit take a lambda for each alternative.

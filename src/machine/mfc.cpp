@@ -27,15 +27,18 @@ void check_transfer(u32 local, u64 address, u32 size) {
 
 void Mfc::enqueue(u32 opcode) {
   opcode &= 0xFFFF;  // the class IDs above it only tune the bus
+  const u32 local = next.local % spu::local_store_size;
+  const u64 address = u64{next.address_high} << 32 | next.address_low;
+  if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
+    return run_atomic(opcode, local & ~127U, address);
   const u32 ordering = opcode & (spu::MFC_BARRIER | spu::MFC_FENCE);
   const u32 direction = opcode - ordering;
   if (ordering == 3 || (direction != spu::MFC_GET && direction != spu::MFC_PUT)) {
-    throw Trap(fmt::format("MFC command 0x{:x} is not a get or a put", opcode));
+    throw Trap(fmt::format("MFC command 0x{:x} is not a get, a put or an atomic", opcode));
   }
   if (next.tag > 31) throw Trap(fmt::format("DMA tag {} is outside 0..31", next.tag));
   if (next.size == 0) return;
-  const u32 local = next.local % spu::local_store_size;
-  const u64 address = u64{next.address_high} << 32 | next.address_low;
+
   check_transfer(local, address, next.size);
   const u32 before_wrap = std::min(next.size, spu::local_store_size - local);
   transfer(direction == spu::MFC_PUT, local, address, before_wrap);
@@ -44,12 +47,27 @@ void Mfc::enqueue(u32 opcode) {
   }
 }
 
+void Mfc::run_atomic(u32 opcode, u32 local, u64 address) {
+  constexpr u32 put_failed = 1, put_unconditionally = 2, got_line = 4;
+  if (opcode == spu::MFC_GETLLAR) {
+    // An SPU that reads the same thing again is waiting for a peer.
+    if (!spu_.reservation.load_line(spu_.memory, address, local_store_.at(local))) spu_.yield();
+    local_store_.note_write(local, Memory::line_size);
+    atomic_status = got_line;
+    return;
+  }
+  const bool conditional = opcode == spu::MFC_PUTLLC;
+  const bool stored =
+      spu_.reservation.store_line(spu_.memory, address, local_store_.at(local), conditional);
+  atomic_status = !conditional ? put_unconditionally : stored ? 0 : put_failed;
+}
+
 void Mfc::transfer(bool put, u32 local, u64 address, u32 size) {
   if (put) {
-    memory_.write(address, local_store_.at(local), size, Memory::Access::dma);
-    Reservation::lose(memory_, address, size);
+    spu_.memory.write(address, local_store_.at(local), size, Memory::Access::dma);
+    Reservation::lose(spu_.memory, address, size);
   } else {
-    memory_.read(address, local_store_.at(local), size, Memory::Access::dma);
+    spu_.memory.read(address, local_store_.at(local), size, Memory::Access::dma);
     local_store_.note_write(local, size);
   }
 }

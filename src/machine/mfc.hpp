@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "machine/memory.hpp"
+#include "machine/core.hpp"
 
 namespace synth::machine {
 
@@ -20,7 +20,7 @@ class Mfc {
     u32 tag = 0;
   };
 
-  Mfc(Memory& memory, Storage& local_store) : memory_(memory), local_store_(local_store) {}
+  Mfc(Core& spu, Storage& local_store) : spu_(spu), local_store_(local_store) {}
 
   /// Runs `next`. Throws a Trap if the hardware would refuse it.
   void enqueue(u32 opcode);
@@ -29,11 +29,13 @@ class Mfc {
   Command next;  // as the SPU has written it so far
   u32 tag_mask = 0;
   std::optional<u32> tag_status;
+  std::optional<u32> atomic_status;
 
  private:
+  void run_atomic(u32 opcode, u32 local, u64 address);
   void transfer(bool put, u32 local, u64 address, u32 size);
 
-  Memory& memory_;
+  Core& spu_;
   Storage& local_store_;
 };
 

@@ -56,15 +56,51 @@ void Reservation::release() {
   registry().any = !registry().held.empty();
 }
 
-u64 Reservation::load(Memory& memory, u64 address, unsigned size) {
-  const std::lock_guard lock(registry().mutex);
-  value_ = read(memory, address, size);
+void Reservation::release_all(std::uintptr_t first, std::uintptr_t last) {
+  for (Reservation* other : std::vector(registry().held)) {
+    if (other->line_ >= first && other->line_ <= last) other->release();
+  }
+}
+
+void Reservation::hold(const Memory& memory, u64 address, unsigned size) {
   if (line_ == 0) registry().held.push_back(this);
   registry().any = true;
   line_ = memory.host_line(address);
   address_ = address;
   size_ = size;
+}
+
+u64 Reservation::load(Memory& memory, u64 address, unsigned size) {
+  const std::lock_guard lock(registry().mutex);
+  value_ = read(memory, address, size);
+  hold(memory, address, size);
   return value_;
+}
+
+bool Reservation::load_line(Memory& memory, u64 address, Cursor to) {
+  address &= ~(Memory::line_size - 1);
+  const std::lock_guard lock(registry().mutex);
+  Line now{};
+  memory.read(address, {now.data(), 0, 0}, now.size(), Memory::Access::dma);
+  copy(to, {now.data(), 0, 0}, now.size());
+  const bool differs = !contents_ || address != address_ || now != *contents_;
+  if (differs) contents_ = std::make_unique<Line>(now);
+  hold(memory, address, Memory::line_size);
+  return differs;
+}
+
+bool Reservation::store_line(Memory& memory, u64 address, Cursor from, bool conditional) {
+  address &= ~(Memory::line_size - 1);
+  const std::lock_guard lock(registry().mutex);
+  Line now{};
+  memory.read(address, {now.data(), 0, 0}, now.size(), Memory::Access::dma);
+  const std::uintptr_t line = memory.host_line(address);
+  const bool stores = !conditional || (line_ == line && now == *contents_);
+  if (conditional) release();
+  if (!stores) return false;
+  memory.write(address, from, now.size(), Memory::Access::quadword);
+  release_all(line, line);
+  return true;
 }
 
 bool Reservation::store(Memory& memory, u64 address, u64 value, unsigned size) {
@@ -81,20 +117,14 @@ bool Reservation::store(Memory& memory, u64 address, u64 value, unsigned size) {
   if (!stored)
     memory.write(address, {reinterpret_cast<std::byte*>(&value), 0, size - 1}, size,
                  Memory::Access::scalar);
-  for (Reservation* other : std::vector(registry().held)) {
-    if (other->line_ == line) other->release();
-  }
+  release_all(line, line);
   return true;
 }
 
 void Reservation::lose(const Memory& memory, u64 address, u64 size) {
   if (!registry().any) return;
   const std::lock_guard lock(registry().mutex);
-  for (Reservation* other : std::vector(registry().held)) {
-    if (other->line_ >= memory.host_line(address) &&
-        other->line_ <= memory.host_line(address + size - 1))
-      other->release();
-  }
+  release_all(memory.host_line(address), memory.host_line(address + size - 1));
 }
 
 }  // namespace synth::machine

@@ -11,7 +11,7 @@ namespace synth::machine {
 Spu::Spu(Memory& memory, u64 text_size)
     : Core(Isa::spu, memory),
       local_store(0, spu::local_store_size, text_size, 3),
-      mfc_(memory, local_store) {
+      mfc_(*this, local_store) {
   state[slot::local_store] = reinterpret_cast<u64>(local_store.data());
   state[slot::text_end] = local_store.text_end();
 }
@@ -23,6 +23,7 @@ std::optional<u32> Spu::read_channel(int channel) {
     case spu::SPU_RdMachStat: return state[slot::interrupts_enabled];
     case spu::MFC_RdTagMask: return mfc_.tag_mask;
     case spu::MFC_RdTagStat: value = std::exchange(mfc_.tag_status, std::nullopt); break;
+    case spu::MFC_RdAtomicStat: value = std::exchange(mfc_.atomic_status, std::nullopt); break;
     case spu::SPU_RdInMbox:
       value = in_mbox.pop();
       yield();
@@ -70,6 +71,7 @@ u32 Spu::channel_count(int channel) const {
     case spu::MFC_WrTagUpdate: return 1;
     case spu::MFC_Cmd: return Mfc::queue_depth;
     case spu::MFC_RdTagStat: return mfc_.tag_status ? 1 : 0;
+    case spu::MFC_RdAtomicStat: return mfc_.atomic_status ? 1 : 0;
     case spu::SPU_WrOutMbox: return out_mbox.room();
     case spu::SPU_RdInMbox: return in_mbox.count();
     default: return 0;

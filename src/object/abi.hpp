@@ -11,8 +11,13 @@ namespace synth::object {
 
 inline constexpr int ppe_frame_header = 112;
 inline constexpr int ppe_red_zone = 288;
+inline constexpr int hand_written_stack = 1 << 20;
 inline constexpr int spu_frame_header = 32;
 inline constexpr int spu_stack_top = 0x3FFF0;
+/// What generated code keeps free for its stack, at the top of the local store.
+inline constexpr int spu_stack_reserve = 8192 + 128;
+/// The bytes of the shared workspace for each worker.
+inline constexpr int workspace_share = 512;
 /// libspe2's code for a normal exit with status 0.
 inline constexpr int spu_exit_code = 0x2000;
 
@@ -45,7 +50,8 @@ class ArgumentPlaces {
   ArgumentPlace next(DType dtype) {
     constexpr int limit = 72;
     if (count_ == limit)
-      throw ValueError("a kernel takes at most 72 values; an array counts as two");
+      throw ValueError(
+          "a kernel takes at most 72 values; an array counts as one more than its dimensions");
     const isa::Kind kind = register_kind(isa_, dtype, 1);
     const int position = count_++;
     if (kind == isa::Kind::fpr && floats_ < 13) return {kind, ++floats_};

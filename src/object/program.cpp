@@ -28,13 +28,21 @@ std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words) {
   return bytes;
 }
 
-std::string listing(const Program& program) {
+std::string listing(const Program& program, const std::function<std::string(Where)>& source_line) {
   isa::Names names;
   for (const auto& [name, address] : program.symbols) {
     if (address >= program.origin && address % 4 == 0)
       names.emplace((address - program.origin) / 4, name);
   }
-  return isa::disassemble(program.isa, program.words, program.text_words, names);
+  isa::Names comments;
+  Where last;
+  for (std::size_t word = 0; source_line && word < program.lines.size(); ++word) {
+    const Where where = program.lines[word];
+    if (where.file == nullptr || (where.file == last.file && where.line == last.line)) continue;
+    comments.emplace(word, where.prefix(source_line(where)));
+    last = where;
+  }
+  return isa::disassemble(program.isa, program.words, program.text_words, names, comments);
 }
 
 void check_fits_local_store(const Program& program) {

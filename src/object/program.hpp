@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,7 +17,7 @@ namespace synth::object {
 struct Parameter {
   std::string name;
   DType dtype;
-  bool is_array = false;
+  int rank = 0;  // 0 for a scalar
   bool written = false;
   std::optional<ArrayView> bound{};
 };
@@ -32,6 +33,8 @@ struct Signature {
 
   std::vector<Parameter> parameters{};
   bool takes_rank = false;
+  /// After the rank and the number of workers: the address of zeroed memory that they share.
+  bool takes_workspace = false;
   /// Hand-written code, which takes any arguments in the ABI's registers.
   bool untyped = false;
   /// Raw instructions may write to any array that allows it.
@@ -47,6 +50,13 @@ struct Signature {
   bool reorders = false;
   /// An array that every worker would write in full, or -1.
   int unshared_write = -1;
+
+  /// How many registers the arguments take.
+  [[nodiscard]] int value_count() const {
+    int count = (takes_rank ? 2 : 0) + (takes_workspace ? 1 : 0);
+    for (const Parameter& parameter : parameters) count += 1 + parameter.rank;
+    return count;
+  }
 
   /// The parameters' indices in the order they are passed: bound arrays come last.
   [[nodiscard]] std::vector<int> passing_order() const {
@@ -67,6 +77,13 @@ constexpr std::uint32_t default_origin(Isa isa) { return isa == Isa::ppc ? defau
 /// The limits of a program's image, without and with the zeros that follow it.
 inline constexpr std::uint64_t max_image_size = 256 << 20, max_memory_size = 1 << 30;
 
+/// A trap or a halt that guards a subscript. The message has {index} and {extent} to fill in.
+struct Guard {
+  std::string message;
+  int index_register;
+  int extent_register;
+};
+
 struct Program {
   Isa isa;
   std::uint32_t origin = default_origin(isa);
@@ -85,7 +102,9 @@ struct Program {
 
   /// For each word of the text, the user's line; or empty.
   std::vector<Where> lines{};
-  /// How much stack the code needs, if that is known.
+  /// By word.
+  std::map<std::size_t, Guard> guards{};
+  /// How much stack the code needs, unless it is all hand-written.
   std::optional<std::uint32_t> stack_size{};
   /// The local store from here up is taken by buffers and the stack, if it is not 0.
   std::uint32_t buffers_begin = 0;
@@ -108,7 +127,8 @@ std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words);
 /// Throws SynthesisError if an SPU program runs into its buffers, or off the local store.
 void check_fits_local_store(const Program& program);
 
-/// Source that assembles to the same words.
-std::string listing(const Program& program);
+/// Source that assembles to the same words. With `source_line`, comments show the user's lines.
+std::string listing(const Program& program,
+                    const std::function<std::string(Where)>& source_line = {});
 
 }  // namespace synth::object

@@ -19,6 +19,11 @@ class Range {
   /// The interval must not overlap the range.
   void add(int begin, int end) { ends_.emplace(begin, end); }
   void add(const Range& other) { ends_.insert(other.ends_.begin(), other.ends_.end()); }
+  /// Each piece must lie inside the interval or outside it.
+  void cover(int begin, int end) {
+    ends_.erase(ends_.lower_bound(begin), ends_.lower_bound(end));
+    add(begin, end);
+  }
   [[nodiscard]] std::size_t pieces() const { return ends_.size(); }
   [[nodiscard]] int begin() const { return ends_.begin()->first; }
   [[nodiscard]] int end() const { return ends_.rbegin()->second; }
@@ -104,6 +109,9 @@ class Solver {
                                      [&](auto& m) { return m.variable != first->variable; });
       spread_liveness({first, last});
       trace_range({first, last});
+      for (const auto& [begin, end] : called_)
+        groups_[first->variable].range.cover(problem_.blocks_[begin].begin, block_end(end));
+      called_.clear();
       first = last;
     }
   }
@@ -123,6 +131,8 @@ class Solver {
     while (!pending_.empty()) {
       const int block = pending_.back();
       pending_.pop_back();
+      for (auto [call, end] = problem_.calls_.equal_range(block); call != end; ++call)
+        called_.push_back(call->second);
       for (const int from : predecessors_[block]) {
         live_out_[from] = variable;
         if (defined_[from] == variable || live_in_[from] == variable) continue;
@@ -243,6 +253,7 @@ class Solver {
   // Per block, the last variable for which the property held.
   std::vector<int> defined_, mentioned_, live_in_, live_out_;
   std::vector<int> pending_;
+  std::vector<std::pair<int, int>> called_;  // while the current variable is live
 };
 
 int Problem::add_variable(Variable variable) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,13 @@ class Problem {
   int begin_block(float weight);
   void add_edge(int from, int to) { edges_.emplace_back(from, to); }
 
+  /// What is live on return to a block must stay clear of the blocks `first` to `last`, which ran
+  /// in
+  /// the call.
+  void add_call(int return_block, int first, int last) {
+    calls_.emplace(return_block, std::pair(first, last));
+  }
+
   void next_step() { position_ += 2; }
   /// `share` is the fraction of the block's runs in which the value is really read.
   void use(int variable, float share = 1);
@@ -68,6 +76,7 @@ class Problem {
   std::vector<Variable> variables_;
   std::vector<Block> blocks_;
   std::vector<std::pair<int, int>> edges_;
+  std::multimap<int, std::pair<int, int>> calls_;
   std::vector<Mention> mentions_;
   std::vector<Move> moves_;
   int position_ = 0;

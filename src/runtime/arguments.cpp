@@ -79,15 +79,18 @@ const ArrayView& checked_array(Isa isa, const Parameter& parameter, const Argume
     throw TypeError(fmt::format("parameter '{}' is an array of {}, and the argument is {}",
                                 parameter.name, name_of(parameter.dtype), describe(*argument)));
   }
-  if (view->axes.size() != 1)
-    throw ValueError(
-        fmt::format("array '{}' must have 1 dimension, not {}", parameter.name, view->axes.size()));
+  if (std::ssize(view->axes) != parameter.rank) {
+    throw ValueError(fmt::format("array '{}' must have {} dimension{}, not {}", parameter.name,
+                                 parameter.rank, parameter.rank > 1 ? "s" : "", view->axes.size()));
+  }
   if (parameter.written && !view->writable)
     throw ValueError(
         fmt::format("array '{}' is read-only, and the kernel writes to it", parameter.name));
-  if (isa == Isa::spu && view->size() > object::spu_max_extent) {
+  const std::size_t longest =
+      std::max(view->size(), std::ranges::max(view->axes, {}, &ArrayView::Axis::extent).extent);
+  if (isa == Isa::spu && longest > object::spu_max_extent) {
     throw ValueError(fmt::format("array '{}' has {} elements; an SPU kernel takes up to {}",
-                                 parameter.name, view->size(), object::spu_max_extent));
+                                 parameter.name, longest, object::spu_max_extent));
   }
   return *view;
 }
@@ -136,7 +139,7 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
   const Argument* next = arguments.data();
   for (const int index : signature.passing_order()) {
     const Parameter& parameter = parameters[index];
-    if (!parameter.is_array) {
+    if (parameter.rank == 0) {
       bound.values.push_back({checked_scalar(parameter, *next++)});
       continue;
     }
@@ -145,7 +148,8 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
     views[index] = &view;
     add_array(bound, parameter.name, view,
               parameter.written || (signature.has_raw_code && view.writable));
-    bound.values.push_back({{object::size_dtype(program.isa), false, view.size()}});
+    for (const ArrayView::Axis& axis : view.axes)
+      bound.values.push_back({{object::size_dtype(program.isa), false, axis.extent}});
   }
   check_relations(signature, views);
 }
@@ -158,7 +162,7 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
   if (workers > 1 && signature.unshared_write >= 0) {
     throw ValueError(
         fmt::format("each of {} workers would write all of array '{}'; put its loop in parallel(), "
-                    "or use one worker",
+                    "write under single(), or use one worker",
                     workers, signature.parameters[signature.unshared_write].name));
   }
   BoundArguments bound;
@@ -168,6 +172,12 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
     throw TypeError("an SPU executable takes at most 2 arguments: argp and envp");
   signature.untyped ? bind_untyped(bound, program.isa, arguments, "argument ")
                     : bind_typed(bound, program, arguments);
+  if (signature.takes_workspace) {
+    const auto lines = std::make_shared<std::vector<u64>>(workers * object::workspace_share / 8);
+    bound.workspace = static_cast<int>(bound.arrays.size());
+    bound.arrays.push_back({"<workspace>", std::span(*lines), true});
+    bound.arrays.back().view.owner = lines;
+  }
   for (std::size_t i = 0; program.is_executable && i < bound.values.size(); ++i) {
     if (const auto* number = std::get_if<Scalar>(&arguments[i].value))
       bound.values[i].scalar = number->cast(DType::uint64);

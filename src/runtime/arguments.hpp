@@ -30,6 +30,7 @@ struct BoundArguments {
   /// In passing order, without the rank and the number of workers.
   std::vector<Value> values;
   std::vector<Block> blocks;
+  int workspace = -1;  // among the arrays
 };
 
 /// A scalar as an SPU register holds it.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "isa/syntax.hpp"
 #include "machine/trap.hpp"
 #include "runtime/services.hpp"
@@ -41,13 +43,29 @@ std::string Job::describe(const Task& task) const {
   return index < program_->lines.size() ? program_->lines[index].prefix(text) : text;
 }
 
+std::string Job::explain(const machine::Core& core, const char* rule) const {
+  const auto found = program_->guards.find((core.state.pc - program_->origin) / 4);
+  if (found == program_->guards.end()) return rule;
+  const object::Guard& guard = found->second;
+  std::string text = guard.message;
+  for (const auto& [mark, reg] :
+       {std::pair{"{index}", guard.index_register}, {"{extent}", guard.extent_register}}) {
+    const s64 number = core.isa == Isa::spu
+                           ? static_cast<s32>(core.state[machine::slot::spu(reg)].words[0])
+                           : static_cast<s64>(core.state[machine::slot::gpr(reg)]);
+    if (const std::size_t at = text.find(mark); at != std::string::npos)
+      text.replace(at, std::strlen(mark), std::to_string(number));
+  }
+  return text;
+}
+
 std::exception_ptr Job::run_slice(Task& task) const noexcept {
   try {
     try {
       task.executor.run_slice();
       serve(task.core(), output_);
     } catch (const machine::Trap& trap) {
-      throw Fault(describe(task) + ": " + trap.what(), task.core().state.pc);
+      throw Fault(describe(task) + ": " + explain(task.core(), trap.what()), task.core().state.pc);
     }
   } catch (...) {
     return std::current_exception();

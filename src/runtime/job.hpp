@@ -62,6 +62,9 @@ class Job {
   /// The user's line, the processor and the instruction.
   [[nodiscard]] std::string describe(const Task& task) const;
 
+  /// What a trap means: the check that it stands for, or else the rule.
+  [[nodiscard]] std::string explain(const machine::Core& core, const char* rule) const;
+
   std::shared_ptr<const object::Program> program_;
   BoundArguments arguments_;
   std::unique_ptr<machine::Memory> memory_;

@@ -11,13 +11,11 @@ namespace {
 namespace slot = machine::slot;
 using object::Program;
 
-constexpr u64 hand_written_stack = 1 << 20;
-
 constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
 u64 stack_size(const Program& program) {
-  return whole_lines(program.stack_size.value_or(hand_written_stack) + object::ppe_red_zone +
-                     object::ArgumentPlaces::ppe_caller_frame);
+  return whole_lines(program.stack_size.value_or(object::hand_written_stack) +
+                     object::ppe_red_zone + object::ArgumentPlaces::ppe_caller_frame);
 }
 
 void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
@@ -38,16 +36,21 @@ void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
 
 Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }
 
-Result vector_result(DType dtype, V128 value) {
-  Result result{dtype, 16 / size_of(dtype)};
-  machine::copy({reinterpret_cast<std::byte*>(result.bits.data()), 0,
-                 static_cast<unsigned>(size_of(dtype) - 1)},
-                {reinterpret_cast<std::byte*>(&value), 0, 3}, 16);
+/// From the registers that start at `first`.
+Result vector_result(object::ResultType type, const machine::State& state, auto slot_of,
+                     int first) {
+  Result result{type.dtype, type.lanes};
+  for (int part = 0; 16 * part < type.lanes * size_of(type.dtype); ++part) {
+    V128 value = state[slot_of(first + part)];
+    machine::copy({reinterpret_cast<std::byte*>(result.bits.data()), static_cast<u64>(16 * part),
+                   static_cast<unsigned>(size_of(type.dtype) - 1)},
+                  {reinterpret_cast<std::byte*>(&value), 0, 3}, 16);
+  }
   return result;
 }
 
 Result ppe_result(const machine::State& state, object::ResultType type) {
-  if (type.lanes > 1) return vector_result(type.dtype, state[slot::vr(2)]);
+  if (type.lanes > 1) return vector_result(type, state, slot::vr, 2);
   if (!is_float(type.dtype)) return scalar_result(type.dtype, state[slot::gpr(3)]);
   const u64 bits = state[slot::fpr(1)].lanes<u64>()[0];
   return scalar_result(type.dtype, type.dtype == DType::float32 ? prim::narrow_double(bits) : bits);
@@ -63,7 +66,7 @@ Result spu_result(const machine::Spu& spu, const Program& program) {
                                                  : scalar_result(DType::int64, spu.stop_code);
   const auto [dtype, lanes] = *signature.result;
   const V128 value = spu.state[slot::spu(3)];
-  if (lanes > 1) return vector_result(dtype, value);
+  if (lanes > 1) return vector_result(*signature.result, spu.state, slot::spu, 3);
   return scalar_result(
       dtype, size_of(dtype) == 8 ? u64{value.words[0]} << 32 | value.words[1] : value.words[0]);
 }
@@ -108,6 +111,7 @@ std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory
     for (const int value : {rank, launch.workers})
       add(Scalar::of(value).cast(object::size_dtype(program.isa)));
   }
+  if (program.signature.takes_workspace) add(arguments.resolve({{}, arguments.workspace}));
   return core;
 }
 

@@ -67,6 +67,8 @@ Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
   Kernel kernel;
   kernel.machine_ = machine_;
   kernel.program_ = c.program();
+  for (const std::string& warning : c.take_warnings())
+    fmt::print(stderr, "synth: warning: {}\n", warning);
   object::check_fits_local_store(*kernel.program_);
   kernel.code_ = machine_->code_for(kernel.program_);
   kernel.options_ = options;

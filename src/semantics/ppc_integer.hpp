@@ -148,7 +148,12 @@ void oris(auto& m, int ra, int rs, int ui) { result(m, ra, r(m, rs) | constant(u
 void xori(auto& m, int ra, int rs, int ui) { result(m, ra, r(m, rs) ^ constant(ui)); }
 void xoris(auto& m, int ra, int rs, int ui) { result(m, ra, r(m, rs) ^ constant(ui) << 16); }
 void and_(auto& m, int ra, int rs, int rb) { result(m, ra, r(m, rs) & r(m, rb)); }
-void or_(auto& m, int ra, int rs, int rb) { result(m, ra, r(m, rs) | r(m, rb)); }
+void or_(auto& m, int ra, int rs, int rb) {
+  // db8cyc to db16cyc hold this thread back while it waits for another.
+  if (ra >= 28 && ra == rs && rs == rb && !m.is(isa::effect::records))
+    return m.interpret([](auto& ppe) { ppe.yield(); });
+  result(m, ra, r(m, rs) | r(m, rb));
+}
 void xor_(auto& m, int ra, int rs, int rb) { result(m, ra, r(m, rs) ^ r(m, rb)); }
 void nand(auto& m, int ra, int rs, int rb) { result(m, ra, ~(r(m, rs) & r(m, rb))); }
 void nor(auto& m, int ra, int rs, int rb) { result(m, ra, ~(r(m, rs) | r(m, rb))); }

@@ -25,7 +25,9 @@ void stwcx_rc(auto& m, int rs, int ra, int rb) { store_conditional(m, 4, rs, ra,
 void stdcx_rc(auto& m, int rs, int ra, int rb) { store_conditional(m, 8, rs, ra, rb); }
 
 inline V128 fence(machine::State& /*state*/, int /*variant*/, V128 a, V128 /*b*/, V128 /*c*/) {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  // Unlike a fence, this is understood by race detectors.
+  static std::atomic<unsigned> order;
+  order.fetch_add(1);
   return a;
 }
 void sync(auto& m) { m.call(fence, 0, V128{}); }

@@ -81,4 +81,20 @@ bool ArrayView::contiguous() const {
   return true;
 }
 
+std::vector<Scalar> ArrayView::elements() const {
+  std::vector<Scalar> all(size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::byte* item = data;
+    std::size_t rest = i;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); rest /= axis++->extent)
+      item += static_cast<std::ptrdiff_t>(rest % axis->extent) * axis->stride;
+    std::uint64_t bits = 0;
+    for (int b = 0; b < size_of(dtype); ++b)
+      bits =
+          bits << 8 | std::to_integer<std::uint64_t>(item[big_endian ? b : size_of(dtype) - 1 - b]);
+    all[i] = Scalar::from_bits(dtype, bits);
+  }
+  return all;
+}
+
 }  // namespace synth

@@ -1,125 +1,172 @@
 // for i in begin..end:   ->   repeat while a whole group is left: body, `unroll` times
 //   body                      repeat while a whole step is left: body
-//                             if part of a vector is left: body, with its results masked
+//                             if part of a vector is left: body, with fewer lanes active
 //
-// Each array gets a pointer that moves with the loop.
-#include <algorithm>
+// Elements whose subscripts are affine in i get a pointer that moves with the loop. Those that
+// differ by a constant share one.
+#include <map>
+#include <utility>
 
+#include "transform/affine.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/unaligned.hpp"
 
 namespace synth::transform {
 namespace {
 
+/// Keeps a displacement inside every load and store.
+constexpr std::int64_t max_offset = 30000;
+
 class LoopExpander : public Rewriter {
   using Rewriter::Rewriter;
 
+  /// In the source: an array's address, a subscript without its constant addend, and an element
+  /// size.
+  using Key = std::tuple<ValueId, ValueId, int>;
   struct Pointer {
-    ValueId index;  // in the source, as is `array`
-    ValueId array;
-    int size;
+    std::optional<Node> base;  // if set, the cell is an offset from it that other arrays share
     Cell cell;
-    int offset = 0;
+    Node step;     // in bytes, for one step of the loop
+    int copy = 0;  // which of the unrolled bodies this is
   };
-  struct Tail {
-    Node mask;
-    BlockId source_body;
+  struct Address {
+    Node base;
+    ValueId index = none;
+    std::int64_t offset = 0;
+
+    [[nodiscard]] Node sum() const {
+      return (index != none ? base + Node(base.builder(), index) : base) + offset;
+    }
   };
 
-  const Pointer& pointer(ValueId array, ValueId index) {
-    return *std::ranges::find_if(
-        pointers_, [&](const Pointer& p) { return p.index == index && p.array == array; });
+  [[nodiscard]] std::pair<Key, std::int64_t> split(ValueId array, ValueId index,
+                                                   DType dtype) const {
+    const Value& value = source[index];
+    const bool has_addend = value.op == Op::add && source[value.args[1]].op == Op::constant &&
+                            is_signed(value.type.dtype);
+    const std::int64_t addend = has_addend ? source[value.args[1]].number : 0;
+    if (addend == 0 || addend > max_offset || addend < -max_offset)
+      return {{array, index, size_of(dtype)}, 0};
+    return {{array, value.args[0], size_of(dtype)}, addend * size_of(dtype)};
   }
 
-  Node load(const Pointer& from, Type type) {
-    return {b, b.make({Op::load, type, {(*from.cell).id(), none, none}, from.offset})};
-  }
-
-  ValueId define(const Value& value) override {
-    if (value.op != Op::element) return Rewriter::define(value);
-    return load(pointer(value.args[0], value.args[1]), value.type).id();
-  }
-
-  void store(const Store& store) override {
-    const Pointer& to = pointer(store.address, store.index);
-    Node value = (*this)[store.value];
-    for (const Tail& tail : tails_) {
-      if (value.type().is_vector()) value = tail.mask.select(value, load(to, value.type()));
+  Address address_of(ValueId array, ValueId index, Type type) {
+    const auto [key, addend] = split(array, index, type.dtype);
+    const Node start = (*this)[array];
+    Address address{start, none, addend};
+    if (const auto found = pointers_.find(key); found == pointers_.end()) {
+      address.index = ((*this)[std::get<1>(key)].as(start.dtype()) * size_of(type.dtype)).id();
+    } else {
+      const Pointer& pointer = found->second;
+      const Node further = pointer.step * pointer.copy;
+      const auto known = b.uniform(further.id());
+      address.offset += known ? known->as<std::int64_t>() : 0;
+      address.base =
+          pointer.base ? *pointer.base + std::exchange(address.offset, 0) : *pointer.cell;
+      address.index = pointer.base ? (*pointer.cell).id() : known ? none : further.id();
     }
-    b.add(Store{(*to.cell).id(), none, value.id(), to.offset});
+    if (std::abs(address.offset) > max_offset || (address.index != none && address.offset != 0))
+      address.base = address.base + std::exchange(address.offset, 0);
+    return address;
   }
 
-  void assign(const Assign& assign) override {
-    const VariableInfo& info = source.variables[assign.variable];
-    const Node whole = (*this)[assign.value];
-    for (const Tail& tail : tails_) {
-      // Blocks are numbered as they open, so an enclosing one has a lower number.
-      if (!info.type.is_vector() || info.block >= tail.source_body) continue;
-      const Node old(
-          b, Rewriter::define({.op = Op::read, .type = info.type, .number = assign.variable}));
-      replace(assign.value, tail.mask.select((*this)[assign.value], old));
-    }
-    Rewriter::assign(assign);
-    replace(assign.value, whole);
+  ValueId define(ValueId id) override {
+    const Value& value = source[id];
+    if (value.op != Op::element) return Rewriter::define(id);
+    const Address at = address_of(value.args[0], value.args[1], value.type);
+    if (static_cast<Access>(value.number) == Access::unaligned)
+      return load_unaligned(at.sum(), value.type).id();
+    return at.base.make(Op::load, value.type, at.index, none, at.offset).id();
   }
 
-  Node lanes_below(Node count, std::int64_t lanes) {
-    std::array<Scalar, 16> numbers;
-    for (int byte = 0; byte < 16; ++byte) numbers[byte] = Scalar::of(byte * lanes / 16);
-    return Node(b, b.constant(DType::int8, numbers)) < count.as(DType::int8).splat();
+  void rewrite(const Statement& statement) override {
+    const auto* element = std::get_if<StoreElement>(&statement.what);
+    if (element == nullptr) return Rewriter::rewrite(statement);
+    const Node value = (*this)[element->value];
+    const Address at = address_of(element->address, element->index, value.type());
+    if (element->access == Access::unaligned) return store_unaligned(at.sum(), value);
+    b.add(Store{at.base.id(), at.index, value.id(), static_cast<int>(at.offset)});
   }
 
-  void copy_steps(const Loop& loop, const Cell& index, int steps) {
+  std::vector<Key> add_pointers(const Loop& loop) {
+    const Affine affine(source, loop, [&](ValueId id) { return (*this)[id]; });
+    std::vector<Key> added;
+    std::map<ValueId, Cell> offsets;  // by step
+    const auto consider = [&](ValueId array, ValueId subscript, Type type) {
+      const Key key = split(array, subscript, type.dtype).first;
+      const ValueId index = std::get<1>(key);
+      if (pointers_.contains(key) || !affine.contains(array) || !affine.contains(index) ||
+          (affine.is_invariant(array) && affine.is_invariant(index)))
+        return;
+      const Node start = affine.at(array, (*this)[loop.begin]);
+      const Node first =
+          start + affine.at(index, (*this)[loop.begin]).as(start.dtype()) * size_of(type.dtype);
+      const Node step = (affine.slope(array, start.like(1)) +
+                         affine.slope(index, start.like(1)) * size_of(type.dtype)) *
+                        loop.step;
+      // VMX has no displacements, and adds two registers instead.
+      const bool shares = type.is_vector() && source.isa == Isa::ppc && b.is_constant(step.id());
+      if (shares && !offsets.contains(step.id())) offsets.emplace(step.id(), Cell(step.like(0)));
+      pointers_.emplace(key, shares ? Pointer{first, offsets.at(step.id()), step}
+                                    : Pointer{{}, Cell(first), step});
+      added.push_back(key);
+    };
+    source.walk(loop.body, [&](const Statement& statement) {
+      if (const auto* s = std::get_if<StoreElement>(&statement.what))
+        consider(s->address, s->index, source[s->value].type);
+      const auto* define = std::get_if<Define>(&statement.what);
+      if (define == nullptr || source[define->value].op != Op::element) return;
+      consider(source[define->value].args[0], source[define->value].args[1],
+               source[define->value].type);
+    });
+    return added;
+  }
+
+  void copy_steps(const Loop& loop, const std::vector<Key>& keys, const Cell& index, int steps,
+                  Node active) {
+    if (loop.active != none) replace(loop.active, active);
     for (int step = 0; step < steps; ++step) {
       replace(loop.index, *index + step * loop.step);
-      for (Pointer& p : pointers_) {
-        if (p.index == loop.index) p.offset = static_cast<int>(step * loop.step * p.size);
-      }
+      for (const Key& key : keys) pointers_.at(key).copy = step;
       copy(loop.body);
     }
     index.set(*index + steps * loop.step);
-    for (const Pointer& p : pointers_) {
-      if (p.index == loop.index) p.cell.set(*p.cell + steps * loop.step * p.size);
-    }
+    std::map<VariableId, Node> moves;
+    for (const Key& key : keys) moves.emplace(pointers_.at(key).cell.id(), pointers_.at(key).step);
+    for (const auto& [id, step] : moves) Cell(b, id).set(*Cell(b, id) + step * steps);
   }
 
   void loop(const Loop& loop) override {
     const Node begin = (*this)[loop.begin];
     const Node end = (*this)[loop.end];
-    const std::size_t outer_pointers = pointers_.size();
-    for (const auto& [array, dtype] : loop.arrays) {
-      const Node address = (*this)[array];
-      pointers_.push_back({loop.index,
-                           array,
-                           size_of(dtype),
-                           {b, address + begin.as(address.type().dtype) * size_of(dtype)}});
-    }
+    const std::vector<Key> keys = add_pointers(loop);
     // The counter is the distance left, less what a step or a group needs beyond its first unit.
     const std::int64_t stride = std::abs(loop.step);
-    const std::int64_t step_slack = loop.vectors ? stride - 1 : 0;
+    const std::int64_t step_slack = loop.active != none ? stride - 1 : 0;
     const std::int64_t group_slack = (loop.unroll - 1) * stride;
-    const Cell index(b, begin);
-    const Cell counter(b, (loop.step > 0 ? end - begin : begin - end) - (step_slack + group_slack));
-    if (loop.unroll > 1) {
-      repeat(b, counter, stride * loop.unroll, [&] { copy_steps(loop, index, loop.unroll); });
+    const Node span = loop.step > 0 ? end - begin : begin - end;
+    const auto known = b.uniform(span.id());
+    const auto may_leave = [&](std::int64_t unit) {
+      return !known || known->as<std::int64_t>() % unit != 0;
+    };
+    const Cell index(begin);
+    const Cell counter(span - (step_slack + group_slack));
+    repeat(counter, stride * loop.unroll, b,
+           [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); });
+    if (loop.unroll > 1 && may_leave(stride * loop.unroll)) {
       counter.set(*counter + group_slack);
+      repeat(counter, stride, b, [&] { copy_steps(loop, keys, index, 1, begin.like(stride)); });
     }
-    repeat(b, counter, stride, [&] { copy_steps(loop, index, 1); });
-    if (loop.vectors) {
-      const Node left = *counter + step_slack;
-      when(b, left > left.like(0), [&] {
-        // Read again here, or the mask would be hoisted out of its branch.
-        tails_.push_back({lanes_below(*counter + step_slack, stride), loop.body});
-        copy_steps(loop, index, 1);
-        tails_.pop_back();
-      });
+    if (loop.active != none && may_leave(stride)) {
+      // The counter is read again inside, or the masks would be hoisted out of the branch.
+      when(*counter + step_slack > 0,
+           [&] { copy_steps(loop, keys, index, 1, *counter + step_slack); });
     }
-    pointers_.erase(pointers_.begin() + static_cast<std::ptrdiff_t>(outer_pointers),
-                    pointers_.end());
+    for (const Key& key : keys) pointers_.erase(key);
   }
 
-  std::vector<Pointer> pointers_;
-  std::vector<Tail> tails_;
+  std::map<Key, Pointer> pointers_;
 };
 
 }  // namespace

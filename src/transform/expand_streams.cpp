@@ -2,22 +2,34 @@
 //   body                       repeat: get the next buffer; wait for this one; body; put it; swap
 //                              wait for the last puts
 //
-// Each of the two halves has a tag, and a get is fenced behind the put that last used its half.
-#include <fmt/core.h>
+// Each of the two halves has a tag, and a get is fenced behind the put that last used its half. A
+// subscript of main memory is one small transfer, waited for at once.
+#include <utility>
 
+#include "kernel/allocator.hpp"
 #include "synth/isa/spu.hpp"
+#include "transform/dma.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
 
 namespace synth::transform {
 namespace {
 
-/// Kept free below the top of the local store.
-constexpr int stack_reserve = 8192 + 128;
+constexpr int max_depth = 8;
 
 class StreamExpander : public Rewriter {
  public:
-  explicit StreamExpander(const Tree& tree) : Rewriter(tree) { b.tree.buffers_begin = top_; }
+  explicit StreamExpander(const Tree& tree) : Rewriter(tree) {
+    const auto is_remote = [&](const Statement& statement) {
+      const auto* store = std::get_if<StoreElement>(&statement.what);
+      const auto* define = std::get_if<Define>(&statement.what);
+      if (store != nullptr ? store->access != Access::remote
+                           : define == nullptr || !is_remote_load(define->value))
+        return;
+      if (!spare_) spare_ = allocate(b, "the quadword for subscripts of main memory", 16);
+    };
+    tree.walk(0, is_remote);
+  }
 
  private:
   struct Channel {
@@ -25,81 +37,73 @@ class StreamExpander : public Rewriter {
     int size;      // of an element
     int bytes;     // of a buffer
     Cell address;  // of this buffer's part of the array
-    Cell local;
-    int swap;  // xor into `local` for the other half; 0 with one buffer
+    Cell local;    // with the same low four bits
+    int swap;      // xor into `local` for the other half; 0 with one buffer
   };
 
-  Node word(std::int64_t number) { return {b, b.constant(Scalar::of(number).cast(DType::int32))}; }
-  void write(int channel, Node value) { b.add(WriteChannel{channel, value.id()}); }
-
-  void command(int opcode, Node local, Node address, Node size, Node tag) {
-    write(spu::MFC_LSA, local);
-    write(spu::MFC_EAH, (address >> 32).as(DType::int32));
-    write(spu::MFC_EAL, address.as(DType::int32));
-    write(spu::MFC_Size, size);
-    write(spu::MFC_TagID, tag);
-    write(spu::MFC_Cmd, word(opcode));
-  }
+  Node word(std::int64_t number) { return Node::of(b, DType::int32, number); }
 
   /// `size` is a multiple of 16, and at most `limit`.
   void transfer(int opcode, Node local, Node address, Node size, int limit, Node tag) {
     for (int done = 0; done < limit; done += spu::max_dma_size) {
       const Node piece =
           limit <= spu::max_dma_size ? size : (size - done).min(word(spu::max_dma_size));
-      const auto issue = [&] { command(opcode, local + done, address + done, piece, tag); };
-      done == 0 ? issue() : when(b, piece > word(0), issue);
+      when(piece > 0, [&] { dma(opcode, local + done, address + done, piece, tag); });
     }
   }
 
-  /// A get may run to the end of its last quadword.
+  /// A get may take whole quadwords at both ends.
   void get(const Channel& c, Node local, Node address, Node count, Node tag) {
-    transfer(spu::MFC_GET + spu::MFC_FENCE, local, address, (count * c.size + 15) & ~15, c.bytes,
-             tag);
+    const int mask = c.stream.aligned ? -1 : ~15;
+    const Node size = (count * c.size + (local & ~mask) + 15) & ~15;
+    transfer(spu::MFC_GET + spu::MFC_FENCE, local & mask, address & mask, size,
+             c.bytes + (c.stream.aligned ? 0 : 16), tag);
   }
 
-  /// A put may not, so its last bytes go as naturally aligned pieces.
+  /// A put may not, so its ends go as naturally aligned pieces.
   void put(const Channel& c, Node count, Node tag) {
     const Node size = count * c.size;
-    transfer(spu::MFC_PUT, *c.local, *c.address, size & ~15, c.bytes, tag);
-    for (int piece = 8; piece >= c.size; piece /= 2) {
-      when(b, (size & piece) > word(0), [&] {
-        const Node offset = size & (-2 * std::int64_t{piece});
-        command(spu::MFC_PUT, *c.local + offset, *c.address + offset.as(DType::int64), word(piece),
-                tag);
+    const Cell done(word(0));
+    const auto put_piece = [&](Node condition, int piece) {
+      when(condition, [&] {
+        dma(spu::MFC_PUT, *c.local + *done, *c.address + (*done).as(DType::int64), word(piece),
+            tag);
+        done.set(*done + piece);
       });
-    }
-  }
-
-  void wait(Node tag_mask) {
-    write(spu::MFC_WrTagMask, tag_mask);
-    write(spu::MFC_WrTagUpdate, word(spu::MFC_TAG_UPDATE_ALL));
-    b.make({.op = Op::read_channel, .type = {DType::int32}, .number = spu::MFC_RdTagStat});
-  }
-
-  int allocate(int bytes) {
-    top_ -= (bytes + 127) & ~127;
-    if (top_ <= 0)
-      fail(
-          fmt::format("a buffer of {} bytes does not fit the 256 KiB local store beside the "
-                      "others; choose a smaller buffer_size",
-                      bytes));
-    b.tree.buffers_begin = std::min(b.tree.buffers_begin, top_);
-    return top_;
+    };
+    for (int piece = c.size; piece <= 8 && !c.stream.aligned; piece *= 2)
+      put_piece((((*c.local + *done) & piece) > 0) & (size - *done >= piece), piece);
+    const Node first = c.stream.aligned ? word(0) : *done;
+    const Node middle = (size - first) & ~15;
+    transfer(spu::MFC_PUT, *c.local + first, *c.address + first.as(DType::int64), middle, c.bytes,
+             tag);
+    done.set(first + middle);
+    for (int piece = 8; piece >= c.size; piece /= 2) put_piece(((size - first) & piece) > 0, piece);
   }
 
   Channel make_channel(const Streamed& stream, Node begin, int length) {
     const int size = size_of(stream.dtype);
-    const int first = allocate(length * size);
-    const int second = stream.double_buffered ? allocate(length * size) : first;
-    return {stream,           size,
-            length * size,    {b, (*this)[stream.array_address] + begin.as(DType::int64) * size},
-            {b, word(first)}, first ^ second};
+    const auto half = [&] {
+      const Node local = allocate(b, "a stream's buffer (see buffer_size)",
+                                  length * size + (stream.aligned ? 0 : 16));
+      return static_cast<int>(b.tree[local.id()].number);
+    };
+    const int first = half();
+    const int second = stream.double_buffered ? half() : first;
+    const Node address = (*this)[stream.array_address] + begin.as(DType::int64) * size;
+    return {stream,
+            size,
+            length * size,
+            Cell(address),
+            Cell(stream.aligned ? word(first) : (address.as(DType::int32) & 15) + first),
+            first ^ second};
   }
 
   void loop(const Loop& loop) override {
     if (loop.streams.empty()) return Rewriter::loop(loop);
-    if (depth_ == 8) fail("streams nest at most 8 deep");
-    const int outer_top = top_;
+    if (depth_ == max_depth)
+      fail("streams nest at most 8 deep; those in subroutines count as outer ones");
+    const std::size_t outer_allocations = b.tree.allocations.size();
     // Tags come from the top, away from those that hand-written DMA tends to use.
     const int first_tag = 30 - 4 * depth_++;
     const int single_tag = first_tag - 1;
@@ -109,52 +113,91 @@ class StreamExpander : public Rewriter {
     std::vector<Channel> channels;
     for (const Streamed& stream : loop.streams)
       channels.push_back(make_channel(stream, begin, static_cast<int>(loop.step)));
-    const Cell position(b, begin);
-    const Cell counter(b, end - begin);
-    const Cell tag(b, word(first_tag));
-    const Cell tag_bit(b, word(std::int64_t{1} << first_tag));
+    const Cell position(begin);
+    const Cell tag(word(first_tag));
+    const Cell tag_bit(word(std::int64_t{1} << first_tag));
     const Node both_bits = word(std::int64_t{3} << first_tag);
     const Node single_bit = word(std::int64_t{1} << single_tag);
     const auto tag_of = [&](const Channel& c) { return c.swap != 0 ? *tag : word(single_tag); };
 
-    when(b, end > begin, [&] {
-      for (const Channel& c : channels) {
-        if (c.swap != 0) get(c, *c.local, *c.address, (end - begin).min(length), *tag);
-      }
-    });
-    repeat(b, counter, loop.step, [&] {
-      const Node left = end - *position;
-      const Node count = left.min(length);
-      for (const Channel& c : channels) {
-        if (c.swap == 0) {
-          get(c, *c.local, *c.address, count, tag_of(c));
-          continue;
-        }
-        when(b, left > length, [&] {
-          get(c, *c.local ^ c.swap, *c.address + c.bytes, (left - length).min(length), *tag ^ 1);
+    for (const Channel& c : channels) {
+      if (c.swap != 0)
+        when(end > begin, [&] { get(c, *c.local, *c.address, (end - begin).min(length), *tag); });
+    }
+    repeat_while(
+        b, [&] { return (*position < end) & ~*Cell(b, variable(loop.stop)); },
+        [&] {
+          const Node left = end - *position;
+          const Node count = left.min(length);
+          for (const Channel& c : channels) {
+            if (c.swap == 0) get(c, *c.local, *c.address, count, tag_of(c));
+            if (c.swap != 0)
+              when(left > length, [&] {
+                get(c, *c.local ^ c.swap, *c.address + c.bytes, (left - length).min(length),
+                    *tag ^ 1);
+              });
+          }
+          wait_for_tags(*tag_bit | single_bit);
+          replace(loop.index, *position);
+          replace(loop.buffer_extent, count);
+          for (const Channel& c : channels) replace(c.stream.buffer_address, *c.local);
+          copy(loop.body);
+          for (const Channel& c : channels) {
+            if (c.stream.save) put(c, count, tag_of(c));
+            c.address.set(*c.address + c.bytes);
+            if (c.swap != 0) c.local.set(*c.local ^ c.swap);
+          }
+          position.set(*position + length);
+          tag.set(*tag ^ 1);
+          tag_bit.set(*tag_bit ^ both_bits);
         });
-      }
-      wait(*tag_bit | single_bit);
-      replace(loop.index, *position);
-      replace(loop.buffer_extent, count);
-      for (const Channel& c : channels) replace(c.stream.buffer_address, *c.local);
-      copy(loop.body);
-      for (const Channel& c : channels) {
-        if (c.stream.save) put(c, count, tag_of(c));
-        c.address.set(*c.address + c.bytes);
-        if (c.swap != 0) c.local.set(*c.local ^ c.swap);
-      }
-      position.set(*position + length);
-      tag.set(*tag ^ 1);
-      tag_bit.set(*tag_bit ^ both_bits);
-    });
-    wait(both_bits | single_bit);
+    wait_for_tags(both_bits | single_bit);
+    // A subroutine may be called from inside another stream, so it keeps its buffers and tags.
+    if (in_subroutine_) return;
     --depth_;
-    top_ = outer_top;
+    b.tree.allocations.resize(outer_allocations);
   }
 
-  int top_ = spu::local_store_size - stack_reserve;
+  [[nodiscard]] bool is_remote_load(ValueId id) const {
+    return source[id].op == Op::element && static_cast<Access>(source[id].number) == Access::remote;
+  }
+
+  /// The element's address, and its place in the spare quadword.
+  std::pair<Node, Node> locate(ValueId array, ValueId index, DType dtype) {
+    const Node address = (*this)[array] + (*this)[index].as(DType::int64) * size_of(dtype);
+    return {address, spare_.value() + (address.as(DType::int32) & 15)};
+  }
+  void move_element(int opcode, std::pair<Node, Node> place, DType dtype) {
+    dma(opcode, place.second, place.first, word(size_of(dtype)), word(spare_tag));
+    wait_for_tags(word(1 << spare_tag));
+  }
+
+  ValueId define(ValueId id) override {
+    if (!is_remote_load(id)) return Rewriter::define(id);
+    const Value& element = source[id];
+    const auto place = locate(element.args[0], element.args[1], element.type.dtype);
+    move_element(spu::MFC_GET, place, element.type.dtype);
+    return load(place.second, element.type).id();
+  }
+
+  void rewrite(const Statement& statement) override {
+    const auto* element = std::get_if<StoreElement>(&statement.what);
+    if (element == nullptr || element->access != Access::remote) {
+      const bool outer = std::exchange(
+          in_subroutine_, in_subroutine_ || std::holds_alternative<Subroutine>(statement.what));
+      Rewriter::rewrite(statement);
+      in_subroutine_ = outer;
+      return;
+    }
+    const Node value = (*this)[element->value];
+    const auto place = locate(element->address, element->index, value.dtype());
+    store(place.second, value);
+    move_element(spu::MFC_PUT, place, value.dtype());
+  }
+
+  std::optional<Node> spare_;
   int depth_ = 0;
+  bool in_subroutine_ = false;
 };
 
 }  // namespace

@@ -1,15 +1,28 @@
 #include "transform/passes.hpp"
 
+#include <algorithm>
+
 namespace synth::transform {
 
 kernel::Tree lower(const kernel::Tree& tree) {
-  // Sharing comes first, so that a worker streams only its own part.
-  kernel::Tree result = share_loops(tree);
-  if (tree.isa == Isa::spu) result = expand_streams(result);
-  // The loop passes use division, which an SPU lacks.
-  result = synthesize_operations(expand_loops(result));
-  remove_unused(result);
-  return result;
+  std::optional<kernel::Tree> result;
+  const auto run = [&](auto pass, bool needed) {
+    if (needed) result = pass(result ? *result : tree);
+  };
+  const bool has_arrays = tree.accesses > 0 || !tree.allocations.empty();
+  run(hoist_reads, tree.blocks.size() > 1);
+  run(hoist_checks, !tree.loops.empty() && !tree.messages.empty());
+  // Sharing comes before streams, so that a worker moves only its own part.
+  run(share_loops, tree.signature.takes_rank);
+  run(expand_streams, tree.isa == Isa::spu && (has_arrays || !tree.loops.empty()));
+  run(expand_loops, has_arrays || !tree.loops.empty());
+  // The passes above use division and comparisons freely.
+  run(synthesize_operations, true);
+  run(split_vectors, std::ranges::any_of(result->values, [](const kernel::Value& value) {
+        return value.type.is_vector();
+      }));
+  remove_unused(*result);
+  return std::move(*result);
 }
 
 }  // namespace synth::transform

@@ -5,17 +5,23 @@
 
 namespace synth::transform {
 
-/// Runs the passes below in order.
+/// Runs the passes below in order. Each one also shares equal values and hoists invariant ones.
 kernel::Tree lower(const kernel::Tree& tree);
 
-/// Narrows each parallel loop to the share of the worker that runs it.
+/// Reads a variable outside the loops that leave it alone.
+kernel::Tree hoist_reads(const kernel::Tree& tree);
+/// Checks an affine subscript once, for the first and the last iteration.
+kernel::Tree hoist_checks(const kernel::Tree& tree);
+/// Narrows each parallel loop to one worker's share, and spells out reductions and barriers.
 kernel::Tree share_loops(const kernel::Tree& tree);
-/// Replaces each loop over buffers by DMA commands around its body.
+/// Replaces an SPU's loops over buffers, and its subscripts of main memory, by DMA commands.
 kernel::Tree expand_streams(const kernel::Tree& tree);
-/// Replaces the other loops by Repeats with pointers, unrolled bodies and masked tails.
+/// Replaces the other loops by Repeats with unrolled bodies, and elements by loads and stores.
 kernel::Tree expand_loops(const kernel::Tree& tree);
 /// Spells out the operations that the processor has no instructions for.
 kernel::Tree synthesize_operations(const kernel::Tree& tree);
+/// Makes every vector one register, and every vector of bool a mask.
+kernel::Tree split_vectors(const kernel::Tree& tree);
 /// Removes the values and variables that nothing observable depends on.
 void remove_unused(kernel::Tree& tree);
 

@@ -14,25 +14,18 @@ class Marker {
         variables(tree.variables.size()),
         assigned_(tree.variables.size()) {
     std::vector<VariableId> kept;
-    for (const auto& block : tree.blocks) {
-      for (const Statement& statement : block) {
-        std::visit(Overloaded{
-                       [&](const Define& s) {
-                         if (tree[s.value].op == Op::read_channel) mark(s.value);
-                       },
-                       [&](const Assign& s) { assigned_[s.variable].push_back(s.value); },
-                       [&](const Store& s) { mark(s.address), mark(s.value); },
-                       [&](const WriteChannel& s) { mark(s.value); },
-                       [&](const Return& s) { mark(s.value); },
-                       [&](const If& s) { mark(s.condition); },
-                       [&](const Repeat& s) { kept.push_back(s.counter); },
-                       [](const auto& /*other*/) {},
-                   },
-                   statement.what);
-      }
-    }
+    tree.walk(0, [&](const Statement& statement) {
+      if (const auto* define = std::get_if<Define>(&statement.what))
+        return mark(tree[define->value].op == Op::read_channel ? define->value : none);
+      if (const auto* assign = std::get_if<Assign>(&statement.what))
+        return assigned_[assign->variable].push_back(assign->value);
+      if (const auto* repeat = std::get_if<Repeat>(&statement.what))
+        kept.push_back(repeat->counter);
+      for (const ValueId id : tree.operands(statement)) mark(id);
+    });
     for (VariableId id = 0; id < static_cast<VariableId>(variables.size()); ++id) {
-      if (tree.variables[id].named_by_raw_code) kept.push_back(id);
+      if (tree.variables[id].named_by_raw_code || tree.variables[id].pinned != none)
+        kept.push_back(id);
     }
     for (const VariableId id : kept) mark_variable(id);
     while (!pending_.empty()) {

@@ -15,15 +15,12 @@ constexpr std::size_t max_statements = 10'000'000;
 
 Rewriter::Rewriter(const Tree& source)
     : source(source),
-      b({.isa = source.isa,
-         .owner = source.owner,
-         .buffers_begin = source.buffers_begin,
-         .signature = source.signature},
-        true),
+      b(source, true),
       values_(source.values.size(), none),
       variables_(source.variables.size(), none),
       labels_(source.labels) {
   b.tree.values.reserve(source.values.size() + 32);
+  b.tree.blocks[0].reserve(source.blocks[0].size() + 8);
 }
 
 Tree Rewriter::run() {
@@ -50,35 +47,29 @@ VariableId Rewriter::variable(VariableId id) {
   if (copy == none || !b.is_open(b.tree.variables[copy].block)) {
     copy = static_cast<VariableId>(b.tree.variables.size());
     b.tree.variables.push_back(source.variables[id]);
-    b.tree.variables.back().block = b.block();
+    if (source.variables[id].block != 0) b.tree.variables.back().block = b.block();
   }
   return copy;
 }
 
-ValueId Rewriter::define(const Value& value) {
-  Value copy = value;
+ValueId Rewriter::define(ValueId id) {
+  Value copy = source[id];
+  if (copy.op == Op::read) return b.read(variable(static_cast<VariableId>(copy.number)));
   copy.type.weak = false;
   for (ValueId& arg : copy.args) arg = mapped(arg);
-  if (copy.op == Op::read) copy.number = variable(static_cast<VariableId>(copy.number));
   return b.make(copy);
-}
-
-void Rewriter::assign(const Assign& assign) {
-  b.add(Assign{variable(assign.variable), mapped(assign.value)});
-}
-
-void Rewriter::store(const Store& store) {
-  b.add(Store{mapped(store.address), mapped(store.index), mapped(store.value), store.offset});
 }
 
 void Rewriter::copy_loop(Loop loop, Node begin, Node end) {
   loop.begin = begin.id();
   loop.end = end.id();
-  for (auto& array : loop.arrays) array.first = mapped(array.first);
+  if (loop.stop != none) loop.stop = variable(loop.stop);
+  for (Reduction& reduction : loop.reductions) reduction.variable = variable(reduction.variable);
   const BlockId body = std::exchange(loop.body, b.open());
-  const auto redeclare = [&](ValueId& id) { id = values_[id] = b.declare(source[id]); };
-  redeclare(loop.index);
-  if (loop.buffer_extent != none) redeclare(loop.buffer_extent);
+  const auto redeclare = [&](ValueId& id) {
+    if (id != none) id = values_[id] = b.declare(source[id]);
+  };
+  for (ValueId* id : {&loop.index, &loop.active, &loop.buffer_extent}) redeclare(*id);
   for (Streamed& stream : loop.streams) {
     stream.array_address = mapped(stream.array_address);
     redeclare(stream.buffer_address);
@@ -88,7 +79,7 @@ void Rewriter::copy_loop(Loop loop, Node begin, Node end) {
   b.add(std::move(loop));
 }
 
-void Rewriter::copy(const Raw& run) {
+void Rewriter::copy_raw(const Raw& run) {
   for (int at = run.first; at < run.first + run.count; ++at) {
     Instruction instruction = source.raw[at].instruction;
     for (std::size_t i = 0; i < instruction.row().arity; ++i) {
@@ -103,11 +94,54 @@ void Rewriter::copy(const Raw& run) {
   statements_ += static_cast<std::size_t>(run.count);
 }
 
-BlockId Rewriter::copy_nested(BlockId block) {
-  const BlockId nested = b.open();
-  copy(block);
-  b.close();
-  return nested;
+void Rewriter::copy_if(const If& branch) {
+  const ValueId condition = mapped(branch.condition);
+  // Raw instructions on the two sides of a branch must not come to look adjacent.
+  if (const auto known = source.has_raw_branches ? std::nullopt : b.uniform(condition)) {
+    const BlockId taken = known->bits != 0 ? branch.body : branch.otherwise;
+    if (taken != none) copy(taken);
+    return;
+  }
+  const BlockId body = copy_nested(branch.body);
+  b.add(If{condition, body, copy_nested(branch.otherwise)});
+}
+
+void Rewriter::rewrite(const Statement& statement) {
+  std::visit(
+      Overloaded{
+          [&](const Assign& s) {
+            b.add(Assign{variable(s.variable), mapped(s.value)});
+          },
+          [&](const StoreElement& s) {
+            b.add(StoreElement{mapped(s.address), mapped(s.index), mapped(s.value), s.access});
+          },
+          [&](const Store& s) {
+            b.add(
+                Store{mapped(s.address), mapped(s.index), mapped(s.value), s.offset, s.lane_size});
+          },
+          [&](const Check& s) {
+            b.add(Check{mapped(s.index), mapped(s.extent), s.message});
+          },
+          [&](const Raw& s) { copy_raw(s); },
+          [&](const Bind& s) { b.add(Bind{labels_[s.label]}); },
+          [&](const Jump& s) { b.add(Jump{labels_[s.label]}); },
+          [&](const WriteChannel& s) {
+            b.add(WriteChannel{s.channel, mapped(s.value)});
+          },
+          [&](const Return& s) { b.add(Return{{mapped(s.values[0])}}); },
+          [&](const If& s) { copy_if(s); },
+          [&](const While& s) { b.add(While{copy_nested(s.body)}); },
+          [&](const Test& s) { b.add(Test{mapped(s.condition)}); },
+          [&](const Subroutine& s) {
+            b.add(Subroutine{s.number, copy_nested(s.body)});
+          },
+          [&](const For& s) { loop(source.loops[s.loop]); },
+          [&](const Repeat& s) {
+            b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body)});
+          },
+          [&](const auto& s) { b.add(s); },
+      },
+      statement.what);
 }
 
 void Rewriter::copy(BlockId block) {
@@ -116,30 +150,15 @@ void Rewriter::copy(BlockId block) {
   if (statements_ > max_statements)
     fail("the kernel has over 10 million statements once its loops are unrolled");
   for (const Statement& statement : source.blocks[block]) {
-    if (const auto* bind = std::get_if<Bind>(&statement.what))
-      labels_[bind->label] = b.tree.labels++;
+    if (const auto* bind = std::get_if<Bind>(&statement.what)) labels_[bind->label] = b.new_label();
   }
   for (const Statement& statement : source.blocks[block]) {
     b.where = statement.where;
-    std::visit(Overloaded{
-                   [&](const Define& s) { values_[s.value] = define(source[s.value]); },
-                   [&](const Assign& s) { assign(s); },
-                   [&](const Store& s) { store(s); },
-                   [&](const Raw& s) { copy(s); },
-                   [&](const Bind& s) { b.add(Bind{labels_[s.label]}); },
-                   [&](const WriteChannel& s) {
-                     b.add(WriteChannel{s.channel, mapped(s.value)});
-                   },
-                   [&](const Return& s) { b.add(Return{mapped(s.value)}); },
-                   [&](const If& s) {
-                     b.add(If{mapped(s.condition), copy_nested(s.body)});
-                   },
-                   [&](const Loop& s) { loop(s); },
-                   [&](const Repeat& s) {
-                     b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body)});
-                   },
-               },
-               statement.what);
+    if (const auto* made = std::get_if<Define>(&statement.what)) {
+      values_[made->value] = define(made->value);
+    } else {
+      rewrite(statement);
+    }
   }
   b.where = outer;
 }

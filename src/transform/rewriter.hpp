@@ -2,7 +2,7 @@
 // block any number of times.
 #pragma once
 
-#include "kernel/builder.hpp"
+#include "kernel/node.hpp"
 
 namespace synth::transform {
 
@@ -19,16 +19,22 @@ class Rewriter {
 
  protected:
   /// Returns what stands for the value in the new tree.
-  virtual ValueId define(const Value& value);
-  virtual void assign(const Assign& assign);
-  virtual void store(const Store& store);
+  virtual ValueId define(ValueId id);
+  /// Copies any statement but a Define, or hands it to `loop`.
+  virtual void rewrite(const Statement& statement);
   virtual void loop(const Loop& loop) { copy_loop(loop, (*this)[loop.begin], (*this)[loop.end]); }
+  /// Copies a block's statements to the current block.
+  virtual void copy(BlockId block);
 
   /// The copy of a value of the source.
   Node operator[](ValueId id);
+  ValueId mapped(ValueId id) { return id == none ? none : (*this)[id].id(); }
   void replace(ValueId id, Node copy) { values_[id] = copy.id(); }
-  /// Copies a block's statements to the current block.
-  void copy(BlockId block);
+  /// The copy of a variable of the source.
+  VariableId variable(VariableId id);
+  BlockId copy_nested(BlockId block) {
+    return block == none ? none : b.nested([&] { copy(block); });
+  }
   void copy_loop(Loop loop, Node begin, Node end);
   [[noreturn]] void fail(const std::string& message) const;
 
@@ -36,10 +42,8 @@ class Rewriter {
   Builder b;
 
  private:
-  void copy(const Raw& run);
-  BlockId copy_nested(BlockId block);
-  ValueId mapped(ValueId id) { return id == none ? none : (*this)[id].id(); }
-  VariableId variable(VariableId id);
+  void copy_raw(const Raw& run);
+  void copy_if(const If& branch);
 
   std::vector<ValueId> values_;
   std::vector<VariableId> variables_;

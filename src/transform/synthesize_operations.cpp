@@ -1,62 +1,73 @@
-// Operations that a processor lacks, written in terms of those it has.
+// Runs the rules of synthesis/ on every value as it is made.
+#include <algorithm>
+
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/synthesis/rules.hpp"
 
 namespace synth::transform {
 namespace {
 
 class Synthesizer : public Rewriter {
-  using Rewriter::Rewriter;
-
-  /// Shifts the dividend into the remainder one bit at a time. The divisor's top bit is clear.
-  Node divide_unsigned(Node dividend, Node divisor) {
-    const int width = 8 * size_of(dividend.type().dtype);
-    const Cell quotient(b, dividend);
-    const Cell remainder(b, dividend.like(0));
-    const Cell bits(b, {b, b.constant(Scalar::of(width))});
-    repeat(b, bits, 1, [&] {
-      const Node partial = (*remainder << 1) | (*quotient >> (width - 1));
-      const Node short_of = partial < divisor;
-      remainder.set(short_of.select(partial, partial - divisor));
-      quotient.set((*quotient << 1) | short_of.select(partial.like(0), partial.like(1)));
-    });
-    return *quotient;
+ public:
+  explicit Synthesizer(const Tree& tree) : Rewriter(tree) {
+    b.expand = [this](const Value& value) {
+      const Expansion expansion = value.op == Op::frame ? std::nullopt : expand(value);
+      return expansion ? expansion->id() : none;
+    };
   }
 
-  /// The PPE converts only int64 to float64.
-  Node integer_to_float(Node x, DType dtype) {
-    const DType from = x.type().dtype;
-    Node wide = x.as(DType::int64);
-    if (from == DType::uint64) {
-      // Halving keeps the lost bit as a sticky one, so there is still only one rounding.
-      const Node half = integer_to_float(((x >> 1) | (x & 1)).as(DType::int64), dtype);
-      return (wide < wide.like(0)).select(half + half, integer_to_float(wide, dtype));
+ private:
+  Expansion expand(const Value& value) {
+    const Operation o{value.op,           value.type,         {b, value.args[0]},
+                      {b, value.args[1]}, {b, value.args[2]}, static_cast<int>(value.number)};
+    if (o.op == Op::convert) return expand_conversion(o);
+    // Vectors of bool are masks, which have no lanes of their own to fill or to take.
+    if (o.op == Op::splat && o.x.dtype() == DType::boolean && !b.is_constant(o.x.id())) {
+      return o.x.as(integer_dtype(std::clamp(16 / o.type.lanes, 1, 4), true)).splat(o.type.lanes) >
+             0;
     }
-    if (from == DType::int64 && dtype == DType::float32) {
-      // Likewise for the bits that a float64 would round away first.
-      const Node sticky = (wide | ((wide & 0x7FF) + 0x7FF)) & ~0x7FF;
-      const Node biased = (wide + (std::int64_t{1} << 53)).as(DType::uint64);
-      wide = (biased < biased.like(std::int64_t{1} << 54)).select(wide, sticky);
-    }
-    return wide.as(DType::float64).as(dtype);
+    if (o.op == Op::extract && o.x.dtype() == DType::boolean)
+      return o.x.as(DType::int8).lane(o.number) > 0;
+
+    if (o.op == Op::select && !o.is_vector() && o.y.lanes() > 1)
+      return o.x.splat(o.y.lanes()).select(o.y, o.z);
+    if (o.op > Op::equal || o.x.dtype() == DType::boolean) return std::nullopt;
+    return is_float(o.x.dtype()) ? expand_float(o) : expand_integer(o);
   }
 
-  ValueId define(const Value& value) override {
-    if (!is_pure(value.op)) return Rewriter::define(value);
-    const Node x = (*this)[value.args[0]];
-    const DType dtype = value.type.dtype;
-    if (value.op == Op::neg && is_integer(dtype)) return (x.like(0) - x).id();
-    if (value.op == Op::div && source.isa == Isa::spu && is_integer(dtype))
-      return divide_unsigned(x, (*this)[value.args[1]]).id();
-    if (value.op == Op::convert && source.isa == Isa::ppc && !value.type.is_vector() &&
-        is_float(dtype) && is_integer(x.type().dtype)) {
-      return integer_to_float(x, dtype).id();
-    }
-    return Rewriter::define(value);
+  /// An SPU halts on a comparison of words.
+  void rewrite(const Statement& statement) override {
+    const auto* check = std::get_if<Check>(&statement.what);
+    if (check == nullptr || source.isa != Isa::spu) return Rewriter::rewrite(statement);
+    const Node index = (*this)[check->index];
+    const Value made = b.tree[index.id()];
+    const bool is_word = made.op == Op::convert && b.type(made.args[0]).dtype <= DType::int32;
+    const Node clipped =
+        is_word ? index : index.max(index.like(INT32_MIN)).min(index.like(INT32_MAX));
+    b.add(Check{clipped.as(DType::int32).id(), (*this)[check->extent].as(DType::int32).id(),
+                check->message});
   }
 };
 
 }  // namespace
+
+Node Operation::by_lane() const {
+  const auto lane_of = [](Node arg, int lane) {
+    return arg.id() == none ? none : arg.lane(lane).id();
+  };
+  // A comparison's lanes are gathered as numbers of the operands' width.
+  const bool compares = type.dtype == DType::boolean;
+  std::optional<Node> result;
+  for (int lane = 0; lane < type.lanes; ++lane) {
+    Node scalar = x.lane(lane).make(op, {type.dtype}, lane_of(y, lane), lane_of(z, lane), number);
+    if (compares)
+      scalar = scalar.select(Node::of(x.builder(), x.bits().dtype(), -1),
+                             Node::of(x.builder(), x.bits().dtype(), 0));
+    result = result ? result->with_lane(lane, scalar) : scalar.splat(type.lanes);
+  }
+  return compares ? result->view(DType::boolean) : result.value();
+}
 
 Tree synthesize_operations(const Tree& tree) { return Synthesizer(tree).run(); }
 

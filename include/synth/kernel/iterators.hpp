@@ -125,7 +125,8 @@ inline Loop<Array> stream_buffer(Stream& c, const ArrayView& bound, StreamOption
   return stream_buffer(c, c.array(bound, where), options, where);
 }
 
-/// Steps the loops together. Arrays must have equal lengths; a range ends the loop early.
+/// Steps the loops together. Arrays must have equal lengths; a range takes one step for each
+/// element, vector or buffer, and ends the loop early.
 template <class... Items>
 Loop<Items...> zip_iter(Stream& c, const Loop<Items>&... parts) {
   return {c, std::array<Iterator, sizeof...(Items)>{parts...}, Where()};

@@ -2,18 +2,41 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "synth/kernel/values.hpp"
+#include "synth/kernel/arrays.hpp"
 
 namespace synth {
 
 namespace object {
 struct Program;
 }
+
+/// A branch or a loop whose body is being recorded.
+class [[nodiscard]] Block {
+ public:
+  explicit Block(kernel::Handle body) : body_(std::move(body)) {}
+  void close() const;
+
+ private:
+  kernel::Handle body_;
+};
+
+class Stream;
+
+/// What `if_` returns.
+class Branch {
+ public:
+  explicit Branch(Stream& c) : c_(c) {}
+  void else_(const std::function<void()>& body, Where where = Where::here()) const;
+
+ private:
+  Stream& c_;
+};
 
 /// Records instructions and statements. Nothing is encoded until the words are asked for, and the
 /// stream can be extended afterwards. One thread at a time may use it.
@@ -38,17 +61,46 @@ class Stream {
 
   // Parameters are passed in the order they are declared.
   Expr param(std::string name, DType dtype, Where where = Where::here());
-  Array array(std::string name, DType dtype, Where where = Where::here());
+  Array array(std::string name, DType dtype, int ndim = 1, Where where = Where::here());
   template <Number T>
   Expr param(std::string name, Where where = Where::here()) {
     return param(std::move(name), dtype_of<T>(), where);
   }
   template <Number T>
-  Array array(std::string name, Where where = Where::here()) {
-    return array(std::move(name), dtype_of<T>(), where);
+  Array array(std::string name, int ndim = 1, Where where = Where::here()) {
+    return array(std::move(name), dtype_of<T>(), ndim, where);
   }
   /// An array that every run uses in place. It takes no place among the arguments.
   Array array(ArrayView bound, Where where = Where::here());
+
+  /// An array of zeros that each worker has to itself: in an SPU's local store, or on the PPE's
+  /// stack.
+  Array local_array(const std::string& name, DType dtype, const std::vector<std::int64_t>& shape,
+                    Where where = Where::here());
+  template <Number T>
+  Array local_array(const std::string& name, const std::vector<std::int64_t>& shape,
+                    Where where = Where::here()) {
+    return local_array(name, dtype_of<T>(), shape, where);
+  }
+  /// One that starts as a copy of `contents`, which are kept in the code.
+  Array local_array(const std::string& name, const ArrayView& contents,
+                    Where where = Where::here());
+
+  // Control flow. Each function runs once, to record its code.
+  Branch if_(const Term& condition, const std::function<void()>& body);
+  void while_(const std::function<Expr()>& condition, const std::function<void()>& body,
+              Where where = Where::here());
+  void break_(Where where = Where::here());
+  void continue_(Where where = Where::here());
+  /// The first worker runs the body, and the others wait for it.
+  void single(const std::function<void()>& body, Where where = Where::here());
+  /// Waits until every worker is here.
+  void barrier(Where where = Where::here());
+  // The same, for a body that is no function.
+  Block open_if(const Term& condition);
+  Block open_else(Where where = Where::here());
+  Block open_while(const std::function<Expr()>& condition, Where where = Where::here());
+  Block open_single(Where where = Where::here());
 
   /// Which of the workers runs the code, from 0, and how many there are.
   Expr rank();
@@ -61,8 +113,10 @@ class Stream {
   Expr stage(const Term& term);
 
   [[nodiscard]] std::vector<std::uint32_t> words() const;
-  /// Source for GNU as.
-  [[nodiscard]] std::string listing() const;
+  /// Source for GNU as. With `source`, comments show the lines of the program that made it.
+  [[nodiscard]] std::string listing(bool source = false) const;
+  /// Names the expressions that were never used, each once. Compiling prints those that are left.
+  [[nodiscard]] std::vector<std::string> take_warnings() const;
   /// The addresses of an assembled or loaded program's labels.
   [[nodiscard]] const std::map<std::string, std::uint64_t>& symbols() const;
   /// The finished code. It is kept until the stream changes.

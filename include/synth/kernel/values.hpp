@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "synth/isa/instruction.hpp"
 #include "synth/support/dtype.hpp"
@@ -32,57 +33,78 @@ struct Type {
   [[nodiscard]] std::string str() const;
 };
 
-/// A value, fixed where its expression was written.
-class Expr {
- public:
-  explicit Expr(kernel::Handle handle) : handle_(std::move(handle)) {}
-  Expr(const Expr&) = default;
-  Expr(Expr&&) = default;
-  Expr& operator=(const Expr&) = delete;  // assign to a variable instead
-  ~Expr() = default;
+class Expr;
+class Term;
 
-  [[nodiscard]] Type type() const;
+/// An expression, a variable or an element.
+class Staged {
+ public:
+  virtual ~Staged() = default;
+
+  [[nodiscard]] virtual Type type() const = 0;
+  /// A snapshot.
+  [[nodiscard]] virtual Expr read(Where where = Where::here()) const = 0;
+
   [[nodiscard]] Expr astype(DType dtype, Where where = Where::here()) const;
+  /// The same bits as another type. A vector's bytes are in the Cell's big-endian order.
+  [[nodiscard]] Expr view(DType dtype, Where where = Where::here()) const;
+  /// One lane of a vector.
+  [[nodiscard]] Expr operator[](const Term& lane) const;
+
   [[nodiscard]] const kernel::Handle& handle() const { return handle_; }
+
+ protected:
+  explicit Staged(kernel::Handle handle) : handle_(std::move(handle)) {}
+  Staged(const Staged&) = default;
+  Staged(Staged&&) noexcept = default;
 
  private:
   kernel::Handle handle_;
 };
 
-class Place;
+/// A value, fixed where its expression was written.
+class Expr : public Staged {
+ public:
+  explicit Expr(kernel::Handle handle) : Staged(std::move(handle)) {}
+  Expr(const Expr&) = default;
+  Expr(Expr&&) = default;
+  Expr& operator=(const Expr&) = delete;  // assign to a variable instead
+  ~Expr() override = default;
 
-/// An operand: a literal, an expression, or what a variable or an element holds now.
+  [[nodiscard]] Type type() const override;
+  [[nodiscard]] Expr read(Where /*where*/ = Where::here()) const override { return *this; }
+};
+
+/// An operand, for the length of a call. Operands are read from left to right when the call is
+/// made, whatever order the C++ compiler gives them.
 class Term {
  public:
   template <Number T>
   Term(T literal, Where where = Where::here()) : literal(Scalar::of(literal, true)), where(where) {}
   Term(Scalar literal, Where where = Where::here()) : literal(literal), where(where) {}
-  Term(const Expr& value, Where where = Where::here()) : staged(value.handle()), where(where) {}
-  Term(const Place& place, Where where = Where::here());
+  Term(const Staged& value, Where where = Where::here()) : staged(&value), where(where) {}
 
-  kernel::Handle staged;  // empty for a literal
+  const Staged* staged = nullptr;  // null for a literal
   Scalar literal;
   Where where;
 };
 
-/// Something that can be read and assigned.
-class Place {
+/// Something that can be assigned.
+class Place : public Staged {
  public:
-  virtual ~Place() = default;
-
-  /// A snapshot.
-  [[nodiscard]] virtual Expr value(Where where = Where::here()) const = 0;
   virtual void assign(const Term& term) const = 0;
-  [[nodiscard]] virtual Type type() const = 0;
-
-  [[nodiscard]] Expr astype(DType dtype, Where where = Where::here()) const {
-    return value(where).astype(dtype, where);
-  }
 
  protected:
-  Place() = default;
-  Place(const Place&) = default;
-  Place& operator=(const Place&) = default;
+  using Staged::Staged;
+};
+
+/// A machine register that a variable must live in.
+struct Pin {
+  template <isa::Kind K>
+  Pin(isa::Register<K> reg) : reg{K, 0, reg.number} {}
+  Pin(isa::Operand reg) : reg(reg) {}
+
+  isa::Operand reg;
 };
 
 /// A variable of the kernel. A copy is a new variable, and assignment emits code.
@@ -90,7 +112,7 @@ class Variable : public Place {
  public:
   /// In the stream of `initial`, which must be staged. The type is by default the value's own.
   explicit Variable(const Term& initial, std::optional<DType> dtype = {},
-                    std::optional<int> lanes = {});
+                    std::optional<int> lanes = {}, std::optional<Pin> pin = {});
   Variable(const Variable& other, Where where = Where::here()) : Variable(Term(other, where)) {}
   Variable(Variable&&) noexcept = default;
   ~Variable() override = default;
@@ -101,54 +123,20 @@ class Variable : public Place {
     return *this;
   }
 
-  [[nodiscard]] Expr value(Where where = Where::here()) const override;
-  void assign(const Term& term) const override;
   [[nodiscard]] Type type() const override;
+  [[nodiscard]] Expr read(Where where = Where::here()) const override;
+  void assign(const Term& term) const override;
   /// The variable's register, as an operand of raw instructions in the same stream.
   [[nodiscard]] isa::Operand reg() const;
 
- private:
-  kernel::Handle handle_;
-};
-
-/// An element of an array, or a vector of them, in a loop. Assignment stores.
-class Element : public Place {
- public:
-  Element(kernel::Handle array, int index, int lanes)
-      : array_(std::move(array)), index_(index), lanes_(lanes) {}
-  Element(const Element&) = delete;  // write var(c, x) for a copy
-  Element(Element&&) noexcept = default;
-  ~Element() override = default;
-
-  Element& operator=(const Element& other) { return *this = Term(other, Where()); }
-  Element& operator=(const Term& term) {
-    assign(term);
-    return *this;
+  /// Writes the variable to its backing store. With several workers, the first one does.
+  void store(Where where = Where::here()) const;
+  /// What the last run left in the backing store, lane by lane.
+  [[nodiscard]] std::vector<Scalar> stored() const;
+  template <Number T>
+  [[nodiscard]] T value(std::size_t lane = 0) const {
+    return stored().at(lane).as<T>();
   }
-
-  [[nodiscard]] Expr value(Where where = Where::here()) const override;
-  void assign(const Term& term) const override;
-  [[nodiscard]] Type type() const override;
-
- private:
-  kernel::Handle array_;
-  int index_;
-  int lanes_;
-};
-
-/// An array parameter, or a buffer of a stream.
-class Array {
- public:
-  explicit Array(kernel::Handle handle) : handle_(std::move(handle)) {}
-
-  [[nodiscard]] DType dtype() const;
-  [[nodiscard]] const std::string& name() const;
-  /// The number of elements, known at run time.
-  [[nodiscard]] Expr size(Where where = Where::here()) const;
-  [[nodiscard]] const kernel::Handle& handle() const { return handle_; }
-
- private:
-  kernel::Handle handle_;
 };
 
 }  // namespace synth

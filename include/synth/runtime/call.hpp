@@ -31,7 +31,7 @@ struct Argument {
 struct Result {
   DType dtype = DType::int64;
   int lanes = 0;
-  std::array<std::uint64_t, 2> bits{};  // the lanes as a host array
+  std::array<std::uint64_t, 16> bits{};  // the lanes as a host array
 
   [[nodiscard]] Scalar lane(int index) const;
 

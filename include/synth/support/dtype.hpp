@@ -99,6 +99,8 @@ struct ArrayView {
   struct Axis {
     std::size_t extent;
     std::ptrdiff_t stride;  // in bytes
+
+    bool operator==(const Axis&) const = default;
   };
 
   std::byte* data = nullptr;
@@ -119,6 +121,12 @@ struct ArrayView {
 
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool contiguous() const;
+  [[nodiscard]] bool is_same(const ArrayView& other) const {
+    return data == other.data && dtype == other.dtype && writable == other.writable &&
+           big_endian == other.big_endian && axes == other.axes;
+  }
+  /// A copy, in C order.
+  [[nodiscard]] std::vector<Scalar> elements() const;
 };
 
 }  // namespace synth

@@ -1,0 +1,47 @@
+// The rules for arrays: declaring them, taking views, and reading and writing their elements.
+#pragma once
+
+#include "kernel/recorder.hpp"
+
+namespace synth::kernel {
+
+// Arrays are named by their index in Recorder::arrays. These are in arrays.cpp.
+
+int add_array(Recorder& r, object::Parameter parameter);
+/// Private to each worker, and not yet filled.
+int add_local_array(Recorder& r, const std::string& name, DType dtype,
+                    std::span<const std::int64_t> shape);
+/// A buffer of the innermost loop, or the one that it has for this array already.
+int add_buffer(Recorder& r, int array, bool double_buffered, std::optional<bool> save);
+
+/// Checks that the array is in scope. The reference is good until the next array is made.
+const ArrayInfo& info_of(Recorder& r, int array);
+Node size_of(Recorder& r, int array);
+/// The view without `axis`, at `index` along it.
+int fix_axis(Recorder& r, int array, std::size_t axis, Node index);
+/// As Python slices: a negative bound counts from the end, and one outside is clipped.
+int slice_axis(Recorder& r, int array, std::size_t axis, std::optional<Node> start,
+               std::optional<Node> stop, std::int64_t step);
+/// A view with one axis.
+int flatten(Recorder& r, int array);
+/// The position of a checked subscript, in elements. A vector among them gives a vector.
+Node position_of(Recorder& r, int array, std::span<const ValueId> indices);
+
+// In elements.cpp
+
+struct ElementInfo {
+  int array;
+  Element::Position position;
+};
+
+Node load_element(Recorder& r, const ElementInfo& element);
+void store_element(Recorder& r, const ElementInfo& element, ValueId value);
+
+// In hazards.cpp: what the caller must guarantee about the arrays, or else the kernel checks.
+
+void note_access(Recorder& r, const ElementInfo& element, bool write);
+void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_worker);
+/// Call just before a closed loop is added.
+void finish_arrays(Recorder& r, Scope& loop);
+
+}  // namespace synth::kernel

@@ -1,0 +1,63 @@
+#include "transform/team.hpp"
+
+#include "kernel/allocator.hpp"
+#include "object/abi.hpp"
+#include "synth/isa/spu.hpp"
+#include "transform/dma.hpp"
+
+namespace synth::transform {
+
+using namespace kernel;
+
+Team::Team(Builder& b) : b_(b), round_(Node::of(b, DType::int32, 0)) {}
+
+Node Team::value(Op op) const {
+  return {b_,
+          b_.declare({op, {op == Op::workspace ? DType::int64 : object::size_dtype(b_.tree.isa)}})};
+}
+
+void Team::order(bool pause) {
+  if (!local_line_) b_.add(Order{pause});
+}
+
+void Team::publish(Node line, Node value) {
+  store(local_line_.value_or(line), value);
+  if (local_line_) atomic_dma(spu::MFC_PUTLLUC, *local_line_, line);
+}
+
+Node Team::fetch(Node line, Type type) {
+  if (local_line_) atomic_dma(spu::MFC_GETLLAR, *local_line_, line);
+  return load(local_line_.value_or(line), type);
+}
+
+void Team::meet(const std::optional<Cell>& variable, Op op) {
+  b_.tree.signature.takes_workspace = true;
+  if (b_.tree.isa == Isa::spu && !local_line_)
+    local_line_ = allocate(b_, "the line that workers meet through", 128);
+  const auto storable = [](Node x) { return x.dtype() == DType::boolean ? x.as(DType::uint8) : x; };
+  when(size() > 1, [&] {
+    round_.set(*round_ + 1);
+    const Node round = *round_;
+    const Node first = value(Op::workspace) + ((round & 1) << 8).as(DType::int64);
+    const Node own = first + rank().as(DType::int64) * object::workspace_share;
+    if (variable) publish(own + 128, storable(**variable));
+    order(false);
+    publish(own, round);
+    const Cell other(first);
+    const Cell left(size());
+    repeat(left, 1, b_, [&] {
+      repeat_while(
+          b_, [&] { return ~fetch(*other, round.type()).is(round); }, [&] { order(true); });
+      order(false);
+      if (variable) {
+        const Node theirs =
+            fetch(*other + 128, storable(**variable).type()).as((**variable).dtype());
+        when(~(*other).is(first), [&] { variable->set((**variable).apply(op, theirs)); });
+        when((*other).is(first), [&] { variable->set(theirs); });
+      }
+      other.set(*other + object::workspace_share);
+    });
+  });
+}
+
+}  // namespace synth::transform

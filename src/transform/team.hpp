@@ -1,0 +1,37 @@
+// How workers wait for each other and combine their results, through the shared workspace.
+//
+// A worker has a line for a round number and a line for a value, twice over: rounds use the two
+// pairs in turn, so nobody overwrites what a slower worker has yet to read.
+#pragma once
+
+#include <optional>
+
+#include "kernel/node.hpp"
+
+namespace synth::transform {
+
+class Team {
+ public:
+  /// Call at the start of the kernel.
+  explicit Team(kernel::Builder& b);
+
+  [[nodiscard]] kernel::Node rank() const { return value(kernel::Op::rank); }
+  [[nodiscard]] kernel::Node size() const { return value(kernel::Op::workers); }
+
+  void barrier() { meet(std::nullopt, kernel::Op::add); }
+  /// Leaves every worker with the workers' values combined in rank order.
+  void combine(const kernel::Cell& variable, kernel::Op op) { meet(variable, op); }
+
+ private:
+  [[nodiscard]] kernel::Node value(kernel::Op op) const;
+  void meet(const std::optional<kernel::Cell>& variable, kernel::Op op);
+  void publish(kernel::Node line, kernel::Node value);
+  kernel::Node fetch(kernel::Node line, Type type);
+  void order(bool pause);
+
+  kernel::Builder& b_;
+  kernel::Cell round_;
+  std::optional<kernel::Node> local_line_;  // on an SPU
+};
+
+}  // namespace synth::transform

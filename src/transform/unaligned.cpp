@@ -1,0 +1,57 @@
+#include "transform/unaligned.hpp"
+
+namespace synth::transform {
+namespace {
+
+using namespace kernel;
+
+constexpr Type quadword{DType::uint8, 16};
+
+/// The address's low four bits, in every byte.
+Node skew_of(Node address) { return (address.as(DType::uint8) & 15).splat(16); }
+
+Node permute(Node first, Node second, Node control) {
+  return first.make(Op::permute, quadword, second.id(), control.id());
+}
+
+}  // namespace
+
+Node load_unaligned(Node address, Type type) {
+  const int per_register = 16 / size_of(type.dtype);
+  if (type.lanes > per_register) {
+    const Type half{type.dtype, type.lanes / 2};
+    const Node low = load_unaligned(address, half);
+    return low.shuffle(load_unaligned(address + half.lanes * size_of(type.dtype), half), type.lanes,
+                       [](int i) { return i; });
+  }
+  const Node skew = skew_of(address);
+  const Node first = load(address, quadword);
+  return permute(first, load(address + 15, quadword), skew.lane_numbers() + skew).view(type.dtype);
+}
+
+void store_unaligned(Node address, Node value) {
+  const int size = size_of(value.dtype());
+  if (value.lanes() * size > 16) {
+    const int half = value.lanes() / 2;
+    for (const int first : {0, half})
+      store_unaligned(address + first * size,
+                      value.shuffle(value, half, [&](int i) { return first + i; }));
+    return;
+  }
+  Builder& b = address.builder();
+  const Node skew = skew_of(address);
+  const Node bytes = value.view(DType::uint8);
+  const Node rotated = permute(bytes, bytes, (skew.lane_numbers() - skew) & 15);
+  if (b.tree.isa == Isa::ppc) {
+    // Another thread may own the neighbouring bytes, so none of them is written back.
+    const int lane_size = std::min(size, 4);
+    for (int offset = 0; offset < 16; offset += lane_size)
+      b.add(Store{address.id(), none, rotated.id(), offset, lane_size});
+    return;
+  }
+  const Node wrapped = skew.lane_numbers() < skew;
+  store(address + 15, wrapped.select(rotated, load(address + 15, quadword)));
+  store(address, wrapped.select(load(address, quadword), rotated));
+}
+
+}  // namespace synth::transform
