@@ -110,13 +110,12 @@ class LoopOpener {
       r_.fail("var_iter, vec_iter and stream_buffer cannot be zipped with each other");
   }
 
-  /// A scalar loop must see its own writes through another view, which buffers would hide.
+  /// A view with a step goes element by element, and so does any other view of its array.
   [[nodiscard]] bool is_streamed(const Walk& walk) const {
     const kernel::ArrayInfo& own = info(walk);
     const auto aliases = [&](const Walk& other) {
       return info(other).parameter == own.parameter && info(other).in_main_memory &&
-             (!info(other).contiguous ||
-              (step_kind_ == scalars && info(other).address != own.address));
+             !info(other).contiguous;
     };
     return r_.tree.isa == Isa::spu && own.in_main_memory && std::ranges::none_of(walks_, aliases);
   }
@@ -157,10 +156,9 @@ class LoopOpener {
   }
 
   kernel::Scope& open_loop(kernel::Loop loop, bool has_lanes) {
-    const bool outermost = it_.open_bodies_.size() == already_open_;
-    loop.parallel = it_.parallel_ && outermost;
+    loop.parallel = it_.parallel_ && it_.open_bodies_.empty();
     kernel::Scope& scope = kernel::open_loop(r_, std::move(loop), has_lanes);
-    if (outermost) it_.open_bodies_.push_back(kernel::none);
+
     it_.open_bodies_.push_back(scope.body);
     return scope;
   }
@@ -191,6 +189,7 @@ class LoopOpener {
     // By default a stream takes up to half of what is left, so that code and inner streams fit.
     std::int64_t room = kernel::room_left(r_.tree) + object::spu_stack_reserve;
     for (const kernel::Scope& scope : r_.scopes) {
+      if (scope.kind == kernel::Scope::Kind::subroutine) room /= 8;  // its buffers stay taken
       for (const kernel::Streamed& outer : scope.loop.streams)
         room -= scope.loop.step * size_of(outer.dtype) * (outer.double_buffered ? 2 : 1);
     }
@@ -205,6 +204,7 @@ class LoopOpener {
     kernel::Scope& scope = open_loop({.begin = count.like(0).id(),
                                       .end = count.id(),
                                       .step = buffer_length(),
+                                      .elementwise = step_kind_ == scalars,
                                       .stop = stop.id()},
                                      false);
     for (Walk& walk : walks_) {
@@ -244,7 +244,7 @@ class LoopOpener {
 
   Iterator& it_;
   kernel::Recorder& r_;
-  const std::size_t already_open_ = it_.open_bodies_.size();
+
   std::vector<Range> ranges_;
   std::vector<Walk> walks_;
   StepKind step_kind_ = scalars;
@@ -278,12 +278,8 @@ void Iterator::set_unroll(int factor) {
 std::vector<Iterator::Item> Iterator::open() { return LoopOpener(*this).open(); }
 
 void Iterator::close() {
-  while (!open_bodies_.empty()) {
-    const int body = open_bodies_.back();
-    open_bodies_.pop_back();
-    if (body == kernel::none) return;
-    kernel::close(recorder_->at({}), body);
-  }
+  for (; !open_bodies_.empty(); open_bodies_.pop_back())
+    kernel::close(recorder_->at({}), open_bodies_.back());
 }
 
 Loop<Expr> syn_range(Stream& c, const Term& start, const Term& stop, std::int64_t step) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "codegen/generate.hpp"
@@ -16,6 +17,21 @@ namespace {
 Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op op) {
   kernel::Recorder& r = recorder->at({});
   return Expr({recorder, r.weaken(r.worker_value(op).id())});
+}
+
+object::Program finish(const kernel::Tree& tree) {
+  if (!tree.is_generated()) return codegen::generate(tree);
+  object::Program program = codegen::generate(transform::lower(tree));
+  const auto& parameters = tree.signature.parameters;
+  const bool may_overlap = std::ranges::count_if(parameters, &object::Parameter::rank) > 1 &&
+                           std::ranges::any_of(parameters, &object::Parameter::written);
+  if (tree.signature.reorders && !tree.reordered_by_hand && may_overlap) {
+    object::Program twin = codegen::generate(transform::lower(tree, false));
+    twin.signature.reorders = false;
+    twin.signature.disjoint.clear();
+    program.for_overlap = std::make_shared<object::Program>(std::move(twin));
+  }
+  return program;
 }
 
 /// Gives the lines of the files that can be read.
@@ -122,10 +138,8 @@ std::shared_ptr<const object::Program> Stream::program() const {
   if (program_revision_ != recorder_->revision()) {
     kernel::check_complete(*recorder_);
     const kernel::Tree& tree = recorder_->tree;
-    program_ = std::make_shared<object::Program>(base_ ? codegen::extend(*base_, tree)
-                                                 : tree.is_generated()
-                                                     ? codegen::generate(transform::lower(tree))
-                                                     : codegen::generate(tree));
+    program_ =
+        std::make_shared<object::Program>(base_ ? codegen::extend(*base_, tree) : finish(tree));
     program_revision_ = recorder_->revision();
   }
   return program_;

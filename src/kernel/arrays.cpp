@@ -134,6 +134,7 @@ int add_buffer(Recorder& r, int array, bool double_buffered, std::optional<bool>
   buffer.in_main_memory = false;
   buffer.scope = buffer.stream = scope.body;
   r.tree.signature.reorders = true;
+  r.tree.reordered_by_hand |= !scope.loop.elementwise;
   scope.save.push_back(save);
   return scope.arrays.emplace_back(add(r, std::move(buffer)));
 }

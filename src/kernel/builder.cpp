@@ -111,16 +111,20 @@ void Builder::add(decltype(Statement::what) what) {
   const auto changes = [&](VariableId variable) {
     if (variable < std::ssize(last_read_)) last_read_[variable] = none;
   };
-  std::visit(Overloaded{[&](const Assign& s) { changes(s.variable); },
-                        [&](const Repeat& s) { changes(s.counter); },
-                        [&](const Bind& /*s*/) {
-                          blocks_[block()].first_usable = first_read_ = first_load_ = now;
-                        },
-                        [&](const Raw& /*s*/) { first_read_ = first_load_ = now; },
-                        [&](const Call& /*s*/) { first_read_ = first_load_ = now; },
-                        [](const Check& /*s*/) {}, [](const If& /*s*/) {},
-                        [&](const auto& /*s*/) { first_load_ = now; }},
-             what);
+  std::visit(
+      Overloaded{
+          [&](const Assign& s) { changes(s.variable); },
+          [&](const Repeat& s) { changes(s.counter); },
+          [&](const Bind& /*s*/) {
+            blocks_[block()].first_usable = first_read_ = first_load_ = now;
+          },
+          [&](const Raw& /*s*/) { first_read_ = first_load_ = now; },
+          [&](const Call& /*s*/) { first_read_ = first_load_ = now; },
+          [](const Check& /*s*/) {
+          },  // A read that left the second branch now stands before what the first one assigns.
+          [&](const If& s) { first_read_ = s.otherwise != none ? now : first_read_; },
+          [&](const auto& /*s*/) { first_load_ = now; }},
+      what);
   tree.blocks[block()].push_back({std::move(what), where});
 }
 

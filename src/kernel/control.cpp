@@ -114,7 +114,8 @@ void test_while(Recorder& r, BlockId body, Node condition) {
 Scope& open_loop(Recorder& r, Loop loop, bool vectors) {
   const bool own_part = loop.parallel || differs(r, loop.begin) || differs(r, loop.end);
   Scope& scope = open_scope(r, {.kind = Kind::loop, .differs = own_part, .loop = std::move(loop)});
-  r.tree.signature.reorders |= scope.loop.parallel || vectors;
+  r.tree.reordered_by_hand |= scope.loop.parallel || vectors;
+  r.tree.signature.reorders |= r.tree.reordered_by_hand;
   scope.loop.body = scope.body;
   const Type type{r.type(scope.loop.end).dtype};
   scope.loop.index = r.declare({.op = Op::index,

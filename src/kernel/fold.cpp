@@ -51,7 +51,7 @@ ValueId Builder::fold_conversion(const Value& value) {
   }
   if (!optimise_) return none;
   if (value.op == Op::view)
-    return from.op == Op::view && from.type.dtype != DType::boolean
+    return from.op == Op::view && from.type.dtype != DType::boolean && dtype != DType::boolean
                ? make({Op::view, value.type, {from.args[0], none, none}})
                : none;
   if (!is_integer(dtype) || !is_integer(from.type.dtype) ||

@@ -18,15 +18,23 @@ void note_write(Recorder& r, int parameter, bool depends_on_worker) {
   }
 }
 
-/// A buffer does not see changes made to its array in any other way, nor the other way round.
-void keep_apart(Recorder& r, int first, int second) {
-  if (first == second) {
-    r.fail(fmt::format(
-        "array '{}' is streamed and also reached in another way, and one of the two writes to it",
-        r.tree.signature.parameters[first].name));
+/// A buffer does not see changes made to its array in any other way, nor the other way round. That
+/// way is through `parameter`, and through a buffer of the loop `also` if there is one.
+void keep_apart(Recorder& r, Scope& loop, const ArrayInfo& buffer, int parameter,
+                Scope* also = nullptr) {
+  if (buffer.parameter == parameter) {
+    for (Scope* scope : {&loop, also != nullptr ? also : &loop}) {
+      if (!scope->loop.elementwise)
+        r.fail(
+            fmt::format("array '{}' is streamed and also reached in another way, and one of the "
+                        "two writes to it",
+                        buffer.name));
+      scope->loop.unbuffered = true;
+    }
+    return;
   }
   auto& disjoint = r.tree.signature.disjoint;
-  const object::Signature::Pair pair = std::minmax(first, second);
+  const object::Signature::Pair pair = std::minmax(buffer.parameter, parameter);
   if (std::ranges::find(disjoint, pair) == disjoint.end()) disjoint.push_back(pair);
 }
 
@@ -85,8 +93,10 @@ void note_access(Recorder& r, const ElementInfo& element, bool write) {
   each_buffer(r, [&](Scope& scope, const ArrayInfo& other) {
     if (&other == &root) return;
     const bool in_step = other.stream == root.stream && element.position.stepped && !repeated;
-    if (in_step && other.parameter == root.parameter) return;  // see check_views_apart
-    if (other.written || (write && !in_step)) return keep_apart(r, root.parameter, other.parameter);
+    if (in_step && other.parameter == root.parameter) return;  // see finish_arrays
+    if (other.written || (write && !in_step))
+      return keep_apart(r, scope, other, root.parameter,
+                        r.find_scope([&](const Scope& s) { return s.body == root.stream; }));
     if (!in_step) scope.read_aside.emplace_back(&other - r.arrays.data(), root.parameter);
   });
   if (root.stream != none) {
@@ -105,7 +115,7 @@ void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_wo
   }
   for (const int parameter : subroutine.written) note_write(r, parameter, depends_on_worker);
   each_buffer(r, [&](Scope& scope, const ArrayInfo& buffer) {
-    for (const int parameter : subroutine.written) keep_apart(r, parameter, buffer.parameter);
+    for (const int parameter : subroutine.written) keep_apart(r, scope, buffer, parameter);
     for (const int parameter : subroutine.accessed)
       scope.read_aside.emplace_back(&buffer - r.arrays.data(), parameter);
   });
@@ -113,7 +123,7 @@ void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_wo
 
 void finish_arrays(Recorder& r, Scope& loop) {
   for (const auto& [buffer, parameter] : loop.read_aside) {
-    if (r.arrays[buffer].written) keep_apart(r, r.arrays[buffer].parameter, parameter);
+    if (r.arrays[buffer].written) keep_apart(r, loop, r.arrays[buffer], parameter);
   }
   for (std::size_t i = 0; i < loop.loop.streams.size(); ++i) {
     const ArrayInfo& buffer = r.arrays[loop.arrays[i]];
@@ -132,9 +142,13 @@ void finish_arrays(Recorder& r, Scope& loop) {
   for (const auto& [view, stepped] : loop.views) {
     const bool written = std::ranges::count(loop.written, stepped) != 0 ||
                          (r.arrays[stepped].stream == loop.body && r.arrays[stepped].written);
-    for (const auto& [other, unused] : loop.views) {
-      if (written && (is_view(view) || is_view(other)))
+    for (const auto& [other, other_stepped] : loop.views) {
+      if (!written || other_stepped == stepped || (!is_view(view) && !is_view(other))) continue;
+      if (loop.loop.elementwise && !loop.loop.parallel) {
+        keep_apart(r, loop, r.arrays[stepped], r.arrays[other].parameter);
+      } else {
         check_views_apart(r, r.arrays[view], r.arrays[other], {r, loop.loop.end});
+      }
     }
   }
 }

@@ -8,6 +8,7 @@
 
 #include "isa/syntax.hpp"
 #include "object/abi.hpp"
+#include "synth/support/error.hpp"
 
 namespace synth::kernel {
 namespace {
@@ -47,13 +48,21 @@ class Application {
         immediates[numbers++] = static_cast<std::int32_t>(operands_[i].value);
     }
     value.bytes = std::bit_cast<Bytes>(immediates);
-    (void)Instruction(row_, std::span(operands_).first(row_.arity));  // checks the ranges
+    (void)instruction();  // checks the ranges
     return r_.make(value);
   }
 
  private:
   [[nodiscard]] Kind kind_of(Type type) const {
     return object::register_kind(row_.isa, type.dtype, type.lanes);
+  }
+
+  [[nodiscard]] Instruction instruction() const {
+    try {
+      return {row_, std::span(operands_).first(row_.arity)};
+    } catch (const SynthesisError& error) {
+      r_.fail(error.what());
+    }
   }
 
   void take(std::size_t i, const Term& term) {
@@ -115,7 +124,7 @@ class Application {
       r_.tree.variables.push_back({.type = type, .block = r_.block()});
     }
     const auto target = static_cast<VariableId>(operands_[0].value);
-    r_.add_instruction(Instruction(row_, std::span(operands_).first(row_.arity)));
+    r_.add_instruction(instruction());
     return r_.read(target);
   }
 

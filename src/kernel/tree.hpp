@@ -225,6 +225,10 @@ struct Loop {
   bool leaves_early = false;
   std::vector<Reduction> reductions{};
   std::vector<Streamed> streams{};  // if any, `step` is the length of a buffer
+  /// Whether only a var_iter reaches the buffers, and then whether its elements must move one by
+  /// one.
+  bool elementwise = false;
+  bool unbuffered = false;
   ValueId buffer_extent = none;
   VariableId stop = none;  // ends a loop over buffers, once the current ones are saved
   BlockId body = none;
@@ -277,6 +281,8 @@ struct Facts {
   std::vector<std::string> messages{};  // of Checks, with {index} and {extent} to fill in
   int accesses = 0;                     // to main memory
   bool has_raw_branches = false;
+  /// Whether the user, and not just an SPU's var_iter, lets iterations run out of order.
+  bool reordered_by_hand = false;
 };
 
 struct Tree : Facts {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -109,6 +110,8 @@ struct Program {
   /// The local store from here up is taken by buffers and the stack, if it is not 0.
   std::uint32_t buffers_begin = 0;
   Signature signature{};
+  /// A slower twin, for arrays whose overlap the signature refuses.
+  std::shared_ptr<const Program> for_overlap{};
 
   [[nodiscard]] std::span<const std::uint32_t> text() const {
     return std::span(words).first(text_words);

@@ -106,7 +106,7 @@ void check_relations(const Signature& signature, const std::vector<const ArrayVi
   }
   for (const auto& [i, j] : signature.disjoint) {
     if (overlap(*views[i], *views[j]) == Overlap::none) continue;
-    throw ValueError(
+    throw OverlapError(
         fmt::format("arrays '{}' and '{}' overlap, and their buffers would not see each other's "
                     "changes; pass a copy",
                     name(i), name(j)));
@@ -114,7 +114,7 @@ void check_relations(const Signature& signature, const std::vector<const ArrayVi
   for (std::size_t i = 0; signature.reorders && i < views.size(); ++i) {
     for (std::size_t j = 0; signature.parameters[i].written && j < views.size(); ++j) {
       if (views[j] == nullptr || overlap(*views[i], *views[j]) != Overlap::partial) continue;
-      throw ValueError(
+      throw OverlapError(
           fmt::format("array '{}' is written and partly overlaps '{}'; in a vector, streamed or "
                       "parallel loop they must be identical or disjoint",
                       name(i), name(j)));

@@ -7,6 +7,12 @@
 
 namespace synth::runtime {
 
+/// The arrays overlap in a way that the signature refuses.
+class OverlapError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 struct BoundArguments {
   struct Value {
     Scalar scalar;

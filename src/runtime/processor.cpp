@@ -23,23 +23,32 @@ int count_workers(Isa isa, const RunOptions& options) {
 
 }  // namespace
 
+std::unique_ptr<runtime::Job> Kernel::make_job(std::span<const Argument> arguments) const {
+  const runtime::Launch launch{count_workers(program_->isa, options_), options_.returns_float,
+                               machine_->model};
+  try {
+    return std::make_unique<runtime::Job>(program_, code_, arguments, launch, machine_->output);
+  } catch (const runtime::OverlapError&) {
+    const auto& twin = program_->for_overlap;
+    if (!twin) throw;
+    object::check_fits_local_store(*twin);
+    return std::make_unique<runtime::Job>(twin, machine_->code_for(twin), arguments, launch,
+                                          machine_->output);
+  }
+}
+
 Results Kernel::run(std::span<const Argument> arguments) const {
-  runtime::Job job(
-      program_, code_, arguments,
-      {count_workers(program_->isa, options_), options_.returns_float, machine_->model},
-      machine_->output);
-  machine_->run(job, options_.timeout);
+  const auto job = make_job(arguments);
+  machine_->run(*job, options_.timeout);
   Results results;
-  for (const runtime::Task& task : job.tasks) results.push_back(job.result(task));
+  for (const runtime::Task& task : job->tasks) results.push_back(job->result(task));
   return results;
 }
 
 std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
   if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
-  const int workers = count_workers(program_->isa, options_);
-  const auto job = std::make_shared<runtime::Job>(
-      program_, code_, arguments, runtime::Launch{workers, options_.returns_float, machine_->model},
-      machine_->output);
+  const std::shared_ptr<runtime::Job> job = make_job(arguments);
+  const int workers = static_cast<int>(job->tasks.size());
   std::vector<Thread> threads;
   threads.reserve(workers);
   for (int rank = 0; rank < workers; ++rank) threads.emplace_back(machine_, job, rank);

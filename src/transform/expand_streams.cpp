@@ -4,6 +4,8 @@
 //
 // Each of the two halves has a tag, and a get is fenced behind the put that last used its half. A
 // subscript of main memory is one small transfer, waited for at once.
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "kernel/allocator.hpp"
@@ -19,16 +21,19 @@ constexpr int max_depth = 8;
 
 class StreamExpander : public Rewriter {
  public:
-  explicit StreamExpander(const Tree& tree) : Rewriter(tree) {
-    const auto is_remote = [&](const Statement& statement) {
-      const auto* store = std::get_if<StoreElement>(&statement.what);
+  StreamExpander(const Tree& tree, bool buffered) : Rewriter(tree) {
+    for (const Loop& loop : tree.loops) {
+      for (const Streamed& stream : loop.streams) {
+        if (loop.unbuffered || !buffered) unbuffered_.insert(stream.buffer_address);
+      }
+    }
+    tree.walk(0, [&](const Statement& statement) {
       const auto* define = std::get_if<Define>(&statement.what);
-      if (store != nullptr ? store->access != Access::remote
-                           : define == nullptr || !is_remote_load(define->value))
+      if (spare_ ||
+          (define != nullptr ? !is_remote_load(define->value) : !is_remote_store(statement)))
         return;
-      if (!spare_) spare_ = allocate(b, "the quadword for subscripts of main memory", 16);
-    };
-    tree.walk(0, is_remote);
+      spare_ = allocate(b, "the quadword for subscripts of main memory", 16);
+    });
   }
 
  private:
@@ -99,8 +104,20 @@ class StreamExpander : public Rewriter {
             first ^ second};
   }
 
+  /// The body runs once, with each array standing in for its buffer.
+  void without_buffers(const Loop& loop) {
+    const Node begin = (*this)[loop.begin];
+    replace(loop.index, begin);
+    replace(loop.buffer_extent, (*this)[loop.end] - begin);
+    for (const Streamed& stream : loop.streams)
+      replace(stream.buffer_address,
+              (*this)[stream.array_address] + begin.as(DType::int64) * size_of(stream.dtype));
+    copy(loop.body);
+  }
+
   void loop(const Loop& loop) override {
     if (loop.streams.empty()) return Rewriter::loop(loop);
+    if (unbuffered_.contains(loop.streams[0].buffer_address)) return without_buffers(loop);
     if (depth_ == max_depth)
       fail("streams nest at most 8 deep; those in subroutines count as outer ones");
     const std::size_t outer_allocations = b.tree.allocations.size();
@@ -113,6 +130,7 @@ class StreamExpander : public Rewriter {
     std::vector<Channel> channels;
     for (const Streamed& stream : loop.streams)
       channels.push_back(make_channel(stream, begin, static_cast<int>(loop.step)));
+    least_room_ = std::min(least_room_, room_left(b.tree));
     const Cell position(begin);
     const Cell tag(word(first_tag));
     const Cell tag_bit(word(std::int64_t{1} << first_tag));
@@ -152,14 +170,30 @@ class StreamExpander : public Rewriter {
           tag_bit.set(*tag_bit ^ both_bits);
         });
     wait_for_tags(both_bits | single_bit);
-    // A subroutine may be called from inside another stream, so it keeps its buffers and tags.
-    if (in_subroutine_) return;
-    --depth_;
+    deepest_ = std::max(deepest_, depth_--);
     b.tree.allocations.resize(outer_allocations);
   }
 
+  /// A subroutine may be called from inside another stream, so it keeps its buffers and tags.
+  void copy_subroutine(const Statement& statement) {
+    least_room_ = room_left(b.tree);
+    deepest_ = depth_;
+    Rewriter::rewrite(statement);
+    if (const std::int64_t used = room_left(b.tree) - least_room_; used > 0)
+      allocate(b, "a subroutine's buffers", used);
+    depth_ = deepest_;
+  }
+
+  [[nodiscard]] bool is_remote(ValueId array, Access access) const {
+    return access == Access::remote || unbuffered_.contains(array);
+  }
   [[nodiscard]] bool is_remote_load(ValueId id) const {
-    return source[id].op == Op::element && static_cast<Access>(source[id].number) == Access::remote;
+    return source[id].op == Op::element &&
+           is_remote(source[id].args[0], static_cast<Access>(source[id].number));
+  }
+  [[nodiscard]] bool is_remote_store(const Statement& statement) const {
+    const auto* store = std::get_if<StoreElement>(&statement.what);
+    return store != nullptr && is_remote(store->address, store->access);
   }
 
   /// The element's address, and its place in the spare quadword.
@@ -182,26 +216,26 @@ class StreamExpander : public Rewriter {
 
   void rewrite(const Statement& statement) override {
     const auto* element = std::get_if<StoreElement>(&statement.what);
-    if (element == nullptr || element->access != Access::remote) {
-      const bool outer = std::exchange(
-          in_subroutine_, in_subroutine_ || std::holds_alternative<Subroutine>(statement.what));
-      Rewriter::rewrite(statement);
-      in_subroutine_ = outer;
-      return;
-    }
+    if (std::holds_alternative<Subroutine>(statement.what)) return copy_subroutine(statement);
+    if (!is_remote_store(statement)) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
     const auto place = locate(element->address, element->index, value.dtype());
     store(place.second, value);
     move_element(spu::MFC_PUT, place, value.dtype());
   }
 
+  std::set<ValueId> unbuffered_;  // buffer addresses in the source
   std::optional<Node> spare_;
   int depth_ = 0;
-  bool in_subroutine_ = false;
+  // Since the last subroutine began
+  int deepest_ = 0;
+  std::int64_t least_room_ = 0;
 };
 
 }  // namespace
 
-Tree expand_streams(const Tree& tree) { return StreamExpander(tree).run(); }
+Tree expand_streams(const Tree& tree, bool buffered) {
+  return StreamExpander(tree, buffered).run();
+}
 
 }  // namespace synth::transform

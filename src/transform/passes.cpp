@@ -4,7 +4,7 @@
 
 namespace synth::transform {
 
-kernel::Tree lower(const kernel::Tree& tree) {
+kernel::Tree lower(const kernel::Tree& tree, bool buffered) {
   std::optional<kernel::Tree> result;
   const auto run = [&](auto pass, bool needed) {
     if (needed) result = pass(result ? *result : tree);
@@ -14,7 +14,8 @@ kernel::Tree lower(const kernel::Tree& tree) {
   run(hoist_checks, !tree.loops.empty() && !tree.messages.empty());
   // Sharing comes before streams, so that a worker moves only its own part.
   run(share_loops, tree.signature.takes_rank);
-  run(expand_streams, tree.isa == Isa::spu && (has_arrays || !tree.loops.empty()));
+  run([&](const kernel::Tree& source) { return expand_streams(source, buffered); },
+      tree.isa == Isa::spu && (has_arrays || !tree.loops.empty()));
   run(expand_loops, has_arrays || !tree.loops.empty());
   // The passes above use division and comparisons freely.
   run(synthesize_operations, true);

@@ -6,7 +6,8 @@
 namespace synth::transform {
 
 /// Runs the passes below in order. Each one also shares equal values and hoists invariant ones.
-kernel::Tree lower(const kernel::Tree& tree);
+/// Unless `buffered`, an SPU's var_iter moves its elements one by one.
+kernel::Tree lower(const kernel::Tree& tree, bool buffered = true);
 
 /// Reads a variable outside the loops that leave it alone.
 kernel::Tree hoist_reads(const kernel::Tree& tree);
@@ -15,7 +16,7 @@ kernel::Tree hoist_checks(const kernel::Tree& tree);
 /// Narrows each parallel loop to one worker's share, and spells out reductions and barriers.
 kernel::Tree share_loops(const kernel::Tree& tree);
 /// Replaces an SPU's loops over buffers, and its subscripts of main memory, by DMA commands.
-kernel::Tree expand_streams(const kernel::Tree& tree);
+kernel::Tree expand_streams(const kernel::Tree& tree, bool buffered);
 /// Replaces the other loops by Repeats with unrolled bodies, and elements by loads and stores.
 kernel::Tree expand_loops(const kernel::Tree& tree);
 /// Spells out the operations that the processor has no instructions for.

@@ -41,3 +41,8 @@ def gnu():
         return path
 
     return find
+
+
+def workers(isa, count):
+    """The keyword argument that asks for this many."""
+    return {"n_spus" if isa is spu else "n_threads": count}

@@ -47,7 +47,7 @@ class Iterator {
   void set_unroll(int factor);
   void set_parallel() { parallel_ = true; }
 
-  /// Starts recording the body, and returns an item for each source.
+  /// Starts recording the body, and returns an item for each source. Open a copy for each loop.
   std::vector<Item> open();
   void close();
 
@@ -59,7 +59,7 @@ class Iterator {
   int unroll_ = 1;
   bool parallel_ = false;
   Where where_;
-  std::vector<int> open_bodies_;  // for each open(), -1 and then the bodies it opened
+  std::vector<int> open_bodies_;
 };
 
 /// An Iterator for range-based `for`. It yields its one item, or a tuple of several.
@@ -70,11 +70,14 @@ class Loop : public Iterator {
 
   class Cursor {
    public:
-    explicit Cursor(Iterator& loop) : loop_(&loop), items_(loop.open()) {}
+    explicit Cursor(Iterator loop) : loop_(std::move(loop)), items_(loop_.open()) {}
 
     auto operator*() { return take(std::index_sequence_for<Items...>{}); }
-    void operator++() { std::exchange(loop_, nullptr)->close(); }
-    bool operator!=(std::default_sentinel_t /*end*/) const { return loop_ != nullptr; }
+    void operator++() {
+      loop_.close();
+      done_ = true;
+    }
+    bool operator!=(std::default_sentinel_t /*end*/) const { return !done_; }
 
    private:
     template <std::size_t... I>
@@ -86,11 +89,12 @@ class Loop : public Iterator {
       }
     }
 
-    Iterator* loop_;
+    Iterator loop_;
     std::vector<Item> items_;
+    bool done_ = false;
   };
 
-  Cursor begin() { return Cursor(*this); }
+  [[nodiscard]] Cursor begin() const { return Cursor(*this); }
   static std::default_sentinel_t end() { return {}; }
 };
 

@@ -60,6 +60,7 @@ class Kernel {
  private:
   friend class Processor;
   Kernel() = default;
+  [[nodiscard]] std::unique_ptr<runtime::Job> make_job(std::span<const Argument> arguments) const;
 
   std::shared_ptr<runtime::Machine> machine_;
   std::shared_ptr<const object::Program> program_;

@@ -46,6 +46,22 @@ Node floor_division(const Operation& o) {
                           quotient.is(0).select(with_sign_of(quotient, o.x / o.y), nearest));
 }
 
+/// For an operation whose code is too long to repeat for each lane.
+Node loop_over_lanes(const Operation& o) {
+  Builder& b = o.x.builder();
+  const auto advanced = [](Node vector, Node last) {
+    return vector.shuffle(last, vector.lanes(), [](int i) { return i + 1; });
+  };
+  const Cell x(o.x);
+  const Cell y(o.y);
+  const Cell left(Node::of(b, DType::int32, o.x.lanes()));
+  repeat(left, 1, b, [&] {
+    x.set(advanced(*x, (*x).lane(0).apply(o.op, (*y).lane(0)).splat(o.x.lanes())));
+    y.set(advanced(*y, *y));
+  });
+  return *x;
+}
+
 }  // namespace
 
 Decomposed decompose(Node x) {
@@ -82,7 +98,7 @@ Expansion expand_float(const Operation& o) {
       return in_fpu ? x.native(ppc::fabs, x.dtype()) : (x.bits() & mask).view(x.dtype());
     case Op::rem:
     case Op::floor_div:
-    case Op::floor_mod: return o.is_vector() ? o.by_lane() : floor_division(o);
+    case Op::floor_mod: return o.is_vector() ? loop_over_lanes(o) : floor_division(o);
     default: break;
   }
   if (in_vmx && x.width() == 64) return o.by_lane();
