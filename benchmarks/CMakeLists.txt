@@ -3,3 +3,11 @@ find_package(benchmark REQUIRED)
 add_executable(synth_benchmarks library.cpp)
 target_link_libraries(synth_benchmarks PRIVATE synth::synth benchmark::benchmark_main)
 synth_warnings(synth_benchmarks)
+
+if(TARGET synth_asmjit)
+  target_sources(synth_benchmarks PRIVATE emission.cpp)
+  target_include_directories(synth_benchmarks SYSTEM PRIVATE
+                             $<TARGET_PROPERTY:synth_asmjit,ASMJIT_INCLUDE>)
+  target_compile_definitions(synth_benchmarks PRIVATE
+                             $<TARGET_PROPERTY:synth_asmjit,COMPILE_DEFINITIONS>)
+endif()

@@ -21,15 +21,6 @@ Stream squares() {
   return c;
 }
 
-void emit_instructions(benchmark::State& state) {
-  while (state.KeepRunningBatch(state.range(0))) {
-    ppc::InstructionStream c;
-    for (int i = 0; i < state.range(0); ++i) c.add(ppc::addi(ppc::r3, ppc::r4, i & 1023));
-    benchmark::DoNotOptimize(c.words());
-  }
-}
-BENCHMARK(emit_instructions)->Arg(1000)->Arg(1'000'000);
-
 void build_statements(benchmark::State& state) {
   while (state.KeepRunningBatch(state.range(0))) {
     ppc::InstructionStream c;
@@ -39,7 +30,33 @@ void build_statements(benchmark::State& state) {
     benchmark::DoNotOptimize(c.words());
   }
 }
-BENCHMARK(build_statements)->Arg(1000)->Arg(100'000);
+BENCHMARK(build_statements)->Arg(1000)->Arg(10'000)->Arg(100'000)->Arg(1'000'000);
+
+void build_branches_in_a_loop(benchmark::State& state) {
+  while (state.KeepRunningBatch(state.range(0))) {
+    ppc::InstructionStream c;
+    auto total = var(c, 1);
+    const Array a = c.array<std::int32_t>("a");
+    for (const auto& j : syn_range(c, a.size())) {
+      for (int i = 0; i < state.range(0); ++i) c.if_(total > i, [&] { total += a[j + i]; });
+    }
+    c.ret(total);
+    benchmark::DoNotOptimize(c.words());
+  }
+}
+BENCHMARK(build_branches_in_a_loop)->Arg(1000)->Arg(10'000)->Arg(100'000);
+
+void build_deep_expression(benchmark::State& state) {
+  while (state.KeepRunningBatch(state.range(0))) {
+    spu::InstructionStream c;
+    const Expr k = c.param<float>("k");
+    std::vector<Expr> x{k};
+    for (int i = 0; i < state.range(0); ++i) x.push_back(i % 2 != 0 ? x[i] * k : k - x[i]);
+    c.ret(x.back());
+    benchmark::DoNotOptimize(c.words());
+  }
+}
+BENCHMARK(build_deep_expression)->Arg(1000)->Arg(10'000)->Arg(100'000);
 
 void build_and_first_call(benchmark::State& state) {
   const Processor proc;

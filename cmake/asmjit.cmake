@@ -23,5 +23,5 @@ set(asmjit_definitions ASMJIT_STATIC ASMJIT_NO_FOREIGN ASMJIT_NO_DEPRECATED ASMJ
 file(GLOB asmjit_sources "${asmjit_include}/asmjit/core/*.cpp" "${asmjit_include}/asmjit/x86/*.cpp")
 add_library(synth_asmjit OBJECT ${asmjit_sources})
 set_target_properties(synth_asmjit PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      CXX_VISIBILITY_PRESET hidden)
+                      CXX_VISIBILITY_PRESET hidden ASMJIT_INCLUDE "${asmjit_include}")
 target_compile_definitions(synth_asmjit PRIVATE ${asmjit_definitions})

@@ -184,18 +184,20 @@ object::Program Sections::finish(std::uint32_t origin) {
   }
   for (const auto& [place, draft] : drafts_)
     patch(place, 4, encode(draft, addresses[place.section] + place.number));
-  program.lines.resize(program.text_words);
+  std::vector<int> lines(program.text_words);
   for (std::size_t i = 0; i < sections_.size(); ++i) {
     const Section& section = sections_[i];
     if (section.kind > Kind::data) continue;
     const int64_t first = (addresses[i] - origin) / 4;
     std::ranges::copy(object::to_words(section.bytes), program.words.begin() + first);
     for (std::size_t word = 0; section.kind == Kind::text && word < section.lines.size(); ++word) {
-      if (section.lines[word] != 0) program.lines[first + word] = {file_, section.lines[word]};
+      lines[first + word] = section.lines[word];
     }
   }
   for (auto& label : expressions_.labels()) program.symbols.insert(std::move(label));
   program.has_addresses = has_addresses_;
+
+  for (const int line : lines) program.lines.add({file_, line});
   return program;
 }
 

@@ -25,15 +25,18 @@ Code load_number(Reg to, int number) {
 }
 
 Code frame_access(bool store, Reg reg, int offset, Reg index) {
-  if (fits_16(offset) && reg.kind == Kind::gpr)
-    return {(store ? ppc::std : ppc::ld)(reg, offset, ppc::sp)};
-  if (fits_16(offset) && reg.kind == Kind::fpr)
-    return {(store ? ppc::stfd : ppc::lfd)(reg, offset, ppc::sp)};
-  Code code = load_number(index, offset);
-  code.push_back(reg.kind == Kind::gpr   ? (store ? ppc::stdx : ppc::ldx)(reg, ppc::sp, index)
-                 : reg.kind == Kind::fpr ? (store ? ppc::stfdx : ppc::lfdx)(reg, ppc::sp, index)
-                                         : (store ? vmx::stvx : vmx::lvx)(reg, ppc::sp, index));
-  return code;
+  const auto displaced = [&](auto put, auto get) {
+    return Code{store ? put(reg, offset, ppc::sp) : get(reg, offset, ppc::sp)};
+  };
+  const auto indexed = [&](auto put, auto get) {
+    Code code = load_number(index, offset);
+    code.push_back(store ? put(reg, ppc::sp, index) : get(reg, ppc::sp, index));
+    return code;
+  };
+  if (reg.kind == Kind::vr) return indexed(vmx::stvx, vmx::lvx);
+  if (reg.kind == Kind::gpr)
+    return fits_16(offset) ? displaced(ppc::std, ppc::ld) : indexed(ppc::stdx, ppc::ldx);
+  return fits_16(offset) ? displaced(ppc::stfd, ppc::lfd) : indexed(ppc::stfdx, ppc::lfdx);
 }
 
 struct Frame {
@@ -42,20 +45,20 @@ struct Frame {
   int size = 0;
 };
 
-Frame ppe_frame(int spills, const RegisterSet& written, bool saves_lr, int local_arrays) {
+Frame ppe_frame(int spills, const RawUsage& used, bool saves_lr, int local_arrays) {
   Frame frame;
   Code saves;
   int offset = object::ppe_frame_header + spills;
   for (const auto& [kind, first] : {std::pair{Kind::vr, 20}, {Kind::gpr, 14}, {Kind::fpr, 14}}) {
     for (int number = first; number < 32; ++number) {
-      if (!written[static_cast<int>(kind)][number]) continue;
+      if (!used.writes(kind, number)) continue;
       append(saves, frame_access(true, {kind, 0, number}, offset, spare));
       append(frame.epilogue, frame_access(false, {kind, 0, number}, offset, spare));
       offset += kind == Kind::vr ? 16 : 8;
     }
   }
-  const auto& fields = written[static_cast<int>(Kind::cr)];
-  const bool saves_cr = fields[2] || fields[3] || fields[4];
+  const bool saves_cr =
+      used.writes(Kind::cr, 2) || used.writes(Kind::cr, 3) || used.writes(Kind::cr, 4);
   if (saves_lr) append(frame.prologue, {ppc::mflr(0), ppc::std(0, 16, ppc::sp)});
   if (saves_cr) append(frame.prologue, {ppc::mfcr(0), ppc::stw(0, 8, ppc::sp)});
   if (offset + local_arrays > object::ppe_frame_header || saves_lr) {
@@ -82,12 +85,12 @@ Code spill_access(const MachineCode& code, bool store, Reg reg, int offset, Reg 
   const int address = code.spill_top - 16 - offset;
   if (address < 0)
     throw SynthesisError("the kernel has so many live values that they do not fit the local store");
-  return {(store ? spu::stqa : spu::lqa)(reg, address)};
+  return {store ? spu::stqa(reg, address) : spu::lqa(reg, address)};
 }
 
-int add_frame(MachineCode& code, const RegisterSet& written, bool saves_lr, int local_arrays) {
+int add_frame(MachineCode& code, const RawUsage& used, bool saves_lr, int local_arrays) {
   const Frame frame = code.isa == Isa::ppc
-                          ? ppe_frame(code.spill_size, written, saves_lr, local_arrays)
+                          ? ppe_frame(code.spill_size, used, saves_lr, local_arrays)
                           : Frame{{}, {spu::stop(object::spu_exit_code)}};
   std::vector<Item> prologue;
   for (const Instruction& instruction : frame.prologue) prologue.push_back({instruction});

@@ -10,6 +10,6 @@ std::vector<Instruction> spill_access(const MachineCode& code, bool store, Reg r
                                       Reg index);
 
 /// Wraps the code in its prologue and epilogue, and returns the size of the frame.
-int add_frame(MachineCode& code, const RegisterSet& written, bool saves_lr, int local_arrays);
+int add_frame(MachineCode& code, const RawUsage& used, bool saves_lr, int local_arrays);
 
 }  // namespace synth::codegen

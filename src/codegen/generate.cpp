@@ -11,8 +11,8 @@
 namespace synth::codegen {
 namespace {
 
-MachineCode select(const kernel::Tree& tree, const RawUsage& raw) {
-  return (tree.isa == Isa::ppc ? make_ppe_selector : make_spu_selector)(tree, raw)->run();
+MachineCode select(const kernel::Tree& tree) {
+  return (tree.isa == Isa::ppc ? make_ppe_selector : make_spu_selector)(tree)->run();
 }
 
 }  // namespace
@@ -25,17 +25,17 @@ object::Program extend(object::Program program, const kernel::Tree& tree) {
   if (program.text_words != program.words.size() || program.zeros != 0) {
     throw SynthesisError("instructions cannot be added to a program that has data after its text");
   }
-  const RawUsage raw(tree);
-  MachineCode code = select(tree, raw);
-  program.lines.resize(program.words.size());
+
+  MachineCode code = select(tree);
+  while (program.lines.size() < program.words.size()) program.lines.add({});
   lay_out(code, tree, program);
   program.text_words = program.words.size();
   return program;
 }
 
 object::Program generate(const kernel::Tree& tree) {
-  const RawUsage raw(tree);
-  MachineCode code = select(tree, raw);
+  const RawUsage& raw = tree.raw_usage;
+  MachineCode code = select(tree);
   code.spill_top = static_cast<int>(kernel::lowest_allocation(tree));
   const bool saves_lr = (raw.effects & isa::effect::sets_lr) != 0 ||
                         std::ranges::count(code.items, Flow::call, &Item::flow) != 0;

@@ -70,7 +70,7 @@ void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& progr
   std::vector<int> addresses = label_addresses(code, start);
   while (lengthen_branches(code, addresses, start)) addresses = label_addresses(code, start);
   program.words.reserve(code.items.size() + tree.raw.size());
-  program.lines.reserve(code.items.size() + tree.raw.size());
+
   const auto add = [&](const Instruction& instruction, Where where) {
     try {
       program.words.push_back(
@@ -78,12 +78,13 @@ void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& progr
     } catch (const SynthesisError& error) {
       throw SynthesisError(where.prefix(error.what()));
     }
-    program.lines.push_back(where);
+    program.lines.add(where);
   };
   for (const Item& item : code.items) {
-    for (const auto& [instruction, where] :
-         std::span(tree.raw).subspan(item.run.first, item.run.count))
-      add(instruction, where);
+    if (const auto [first, count] = item.run; count > 0) {
+      tree.raw.lines.append_words(first, count, program.words);
+      program.lines.add(tree.raw.lines, first, count);
+    }
     if (!item.instruction) continue;
     if (item.guard >= 0)
       program.guards[program.words.size()] = {
@@ -94,7 +95,6 @@ void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& progr
     program.words.resize(addresses[label] / 4);
     for (const std::uint32_t word : kernel::words_of(bytes)) program.words.push_back(word);
   }
-  program.lines.resize(program.words.size());
 }
 
 }  // namespace synth::codegen

@@ -23,7 +23,7 @@ enum class Flow : std::uint8_t {
   exit,  // the last instruction of a subroutine
 };
 
-/// An instruction, the place of a label, or a run of raw instructions that name no variable.
+/// An instruction, the place of a label, or a run of raw words.
 struct Item {
   std::optional<Instruction> instruction;
   int label = -1;
@@ -48,8 +48,7 @@ void each_symbol(const Item& item, auto visit) {
   }
 }
 
-/// Which physical registers of each kind are meant.
-using RegisterSet = std::array<std::array<bool, 128>, 5>;
+using kernel::RawUsage;
 
 struct MachineCode {
   Isa isa;

@@ -24,8 +24,8 @@ bool needs_counter(const kernel::Tree& tree, kernel::BlockId block) {
 
 }  // namespace
 
-std::unique_ptr<Selector> make_ppe_selector(const kernel::Tree& tree, const RawUsage& raw) {
-  return std::make_unique<PpeSelector>(tree, raw);
+std::unique_ptr<Selector> make_ppe_selector(const kernel::Tree& tree) {
+  return std::make_unique<PpeSelector>(tree);
 }
 
 Instruction PpeSelector::move(Reg to, Reg from) {

@@ -15,7 +15,10 @@ Reg PpeSelector::splat(Type scalar, Reg x) {
   store(scalar, x, scratch());
   if (size == 8) store(scalar, x, scratch(8));
   const Reg loaded = load({DType::uint32, 4}, scratch());
-  return size == 8 ? loaded : make(by_size(size, vmx::vspltb, vmx::vsplth, vmx::vspltw), loaded, 0);
+  if (size == 8) return loaded;
+  return size == 1   ? make(vmx::vspltb, loaded, 0)
+         : size == 2 ? make(vmx::vsplth, loaded, 0)
+                     : make(vmx::vspltw, loaded, 0);
 }
 
 Reg PpeSelector::load_vector_constant(const Value& value) {

@@ -137,8 +137,8 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
 
 }  // namespace
 
-RegisterSet assign_registers(MachineCode& code, const RawUsage& raw) {
-  RegisterSet written = raw.written;
+RawUsage assign_registers(MachineCode& code, const RawUsage& raw) {
+  RawUsage written = raw;
   if (code.registers.empty()) return written;
   const auto banks = free_registers(raw);
   regalloc::Solution solution;
@@ -154,7 +154,7 @@ RegisterSet assign_registers(MachineCode& code, const RawUsage& raw) {
     each_symbol(item, [&](std::size_t i, const isa::Field& field) {
       const int reg = solution.locations[item.instruction->operand(i)].reg;
       item.instruction->resolve(i, reg);
-      written[static_cast<int>(field.kind)][reg] |= field.writes();
+      written.add(field.kind, reg, field.writes());
     });
   }
   std::erase_if(code.items, [](const Item& item) {

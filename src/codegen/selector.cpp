@@ -10,9 +10,9 @@ namespace synth::codegen {
 
 using namespace kernel;
 
-Selector::Selector(const Tree& tree, const RawUsage& raw)
+Selector::Selector(const Tree& tree)
     : tree(tree),
-      raw(raw),
+      raw(tree.raw_usage),
       uses(tree),
       code{.isa = tree.isa, .owner = tree.owner, .labels = tree.labels},
       registers_(tree.values.size()),

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "codegen/machine_code.hpp"
-#include "codegen/raw_usage.hpp"
+
 #include "codegen/value_uses.hpp"
 #include "object/abi.hpp"
 
@@ -28,7 +28,7 @@ constexpr auto by_logic(Op op, auto both, auto either, auto differing) {
 
 class Selector {
  public:
-  Selector(const kernel::Tree& tree, const RawUsage& raw);
+  explicit Selector(const kernel::Tree& tree);
   Selector(const Selector&) = delete;
   Selector& operator=(const Selector&) = delete;
   virtual ~Selector() = default;
@@ -80,7 +80,7 @@ class Selector {
   Reg copy_of(Reg x);
   Reg fresh(isa::Kind kind) { return code.new_register({static_cast<int>(kind)}); }
   /// Emits an instruction whose first operand is its result, in a new register.
-  template <isa::Slot Result, isa::Slot... Rest>
+  template <const isa::FieldRef& Result, const isa::FieldRef&... Rest>
   Reg make(isa::Mnemonic<Result, Rest...> mnemonic, const auto&... operands) {
     const Reg result = fresh(Result.kind);
     emit(mnemonic(result, operands...));
@@ -138,7 +138,7 @@ class Selector {
   bool high_bits_ = true;
 };
 
-std::unique_ptr<Selector> make_ppe_selector(const kernel::Tree& tree, const RawUsage& raw);
-std::unique_ptr<Selector> make_spu_selector(const kernel::Tree& tree, const RawUsage& raw);
+std::unique_ptr<Selector> make_ppe_selector(const kernel::Tree& tree);
+std::unique_ptr<Selector> make_spu_selector(const kernel::Tree& tree);
 
 }  // namespace synth::codegen

@@ -100,10 +100,10 @@ Reg SpuSelector::compare(const Value& value) {
     return value.op == Op::equal ? equal : with_sign ? greater : above;
   };
   if (const auto number = immediate(right, -512, 511)) {
-    return make(
-        by_size(size, pick(spu::ceqbi, spu::cgtbi, spu::clgtbi),
-                pick(spu::ceqhi, spu::cgthi, spu::clgthi), pick(spu::ceqi, spu::cgti, spu::clgti)),
-        x, *number);
+    if (size == 1) return make(pick(spu::ceqbi, spu::cgtbi, spu::clgtbi), x, *number);
+    return make(size == 2 ? pick(spu::ceqhi, spu::cgthi, spu::clgthi)
+                          : pick(spu::ceqi, spu::cgti, spu::clgti),
+                x, *number);
   }
   return make(by_size(size, pick(spu::ceqb, spu::cgtb, spu::clgtb),
                       pick(spu::ceqh, spu::cgth, spu::clgth), pick(spu::ceq, spu::cgt, spu::clgt)),
@@ -206,9 +206,9 @@ Reg SpuSelector::compute_bits(const Value& value) {
   if (small && value.type.dtype == DType::boolean) small = -*small;
   if (!small || (size == 8 && *small != -1))
     return make(by_logic(value.op, spu::and_, spu::or_, spu::xor_), x, reg(b));
-  return make(by_size(size, by_logic(value.op, spu::andbi, spu::orbi, spu::xorbi),
-                      by_logic(value.op, spu::andhi, spu::orhi, spu::xorhi),
-                      by_logic(value.op, spu::andi, spu::ori, spu::xori)),
+  if (size == 1) return make(by_logic(value.op, spu::andbi, spu::orbi, spu::xorbi), x, *small);
+  return make(size == 2 ? by_logic(value.op, spu::andhi, spu::orhi, spu::xorhi)
+                        : by_logic(value.op, spu::andi, spu::ori, spu::xori),
               x, *small);
 }
 

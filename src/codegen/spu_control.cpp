@@ -10,8 +10,8 @@ constexpr int max_displacement = 8176;
 
 }  // namespace
 
-std::unique_ptr<Selector> make_spu_selector(const kernel::Tree& tree, const RawUsage& raw) {
-  return std::make_unique<SpuSelector>(tree, raw);
+std::unique_ptr<Selector> make_spu_selector(const kernel::Tree& tree) {
+  return std::make_unique<SpuSelector>(tree);
 }
 
 Reg SpuSelector::load_argument(Type /*type*/, int /*stack_offset*/) {

@@ -18,30 +18,42 @@ void Selector::branch(ValueId condition, bool wanted, Label target) {
 
 /// Among generated code, numeric displacements become labels so that liveness can follow them.
 void Selector::select_raw(const Raw& run) {
-  if (!tree.is_generated()) return output_->push_back({.run = run});
-  std::map<int, Label> targets;
-  const auto each_displacement = [&](int at, auto visit) {
-    const Instruction& instruction = tree.raw[run.first + at].instruction;
-    for (std::size_t i = 0; i < instruction.row().arity; ++i) {
+  const auto each_displacement = [&](const RawWords::Whole& whole, auto visit) {
+    const Instruction& instruction = whole.instruction;
+    for (std::size_t i = 0; tree.is_generated() && i < instruction.row().arity; ++i) {
       if (instruction.row().fields[i]->role == isa::Role::relative && !instruction.is_symbol(i))
-        visit(i, at + instruction.operand(i) / 4);
+        visit(i, whole.index + instruction.operand(i) / 4);
     }
   };
-  for (int at = 0; at < run.count; ++at) {
-    each_displacement(at, [&](std::size_t /*operand*/, int target) {
+  std::map<int, Label> targets;
+  for (const RawWords::Whole& whole : tree.raw.whole_in(run)) {
+    each_displacement(whole, [&](std::size_t /*operand*/, int target) {
       targets.try_emplace(target, code.new_label());
     });
   }
-  for (int at = 0; at <= run.count; ++at) {
-    if (const auto it = targets.find(at); it != targets.end()) bind(it->second);
-    if (at == run.count) break;
-    where_ = tree.raw[run.first + at].where;
-    Item& item = emit(tree.raw[run.first + at].instruction);
+  int done = run.first;
+  auto next_target = targets.begin();
+  const auto copy_words = [&](int end) {
+    output_->push_back({.run = {done, end - done}});
+    done = end;
+  };
+  const auto advance_to = [&](int end) {
+    for (; next_target != targets.end() && next_target->first <= end; ++next_target) {
+      copy_words(next_target->first);
+      bind(next_target->second);
+    }
+    if (end > done) copy_words(end);
+  };
+  for (const RawWords::Whole& whole : tree.raw.whole_in(run)) {
+    advance_to(whole.index);
+    where_ = tree.raw.lines[done++];
+    Item& item = emit(whole.instruction);
     item.raw = true;
-    each_displacement(at, [&](std::size_t operand, int target) {
+    each_displacement(whole, [&](std::size_t operand, int target) {
       item.instruction->rename(operand, targets[target].id);
     });
   }
+  advance_to(run.first + run.count);
 }
 
 void Selector::select_if(const If& branch) {

@@ -59,13 +59,13 @@ Stream::Stream(Isa isa) : recorder_(std::make_shared<kernel::Recorder>(isa)) {}
 Stream::Stream(object::Program program) : Stream(program.isa) {
   program_ = base_ = std::make_shared<object::Program>(std::move(program));
   program_revision_ = recorder_->revision();
+  base_words_ = static_cast<int>(base_->words.size());
 }
 
 Isa Stream::isa() const { return recorder_->tree.isa; }
 
 int Stream::add(const Instruction& instruction, Where where) {
-  return recorder_->at(where).add_instruction(instruction) +
-         (base_ ? static_cast<int>(base_->words.size()) : 0);
+  return base_words_ + recorder_->add_instruction(instruction, where);
 }
 
 Label Stream::label(std::string name, Where where) {

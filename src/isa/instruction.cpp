@@ -71,9 +71,10 @@ void Instruction::resolve(std::size_t index, std::int64_t value) {
   if (!row_->fields[index]->accepts(value)) reject_value(*row_, index, value);
   operands_[index] = static_cast<std::int32_t>(value);
   symbols_ &= ~(1U << index);
+  marks_ = {};
 }
 
-std::uint32_t Instruction::word() const {
+std::uint32_t Instruction::encode() const {
   if (symbols_ != 0) {
     throw SynthesisError(str() + ": labels and variables have no encoding outside their stream");
   }

@@ -1,33 +1,61 @@
 #include "kernel/builder.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 namespace synth::kernel {
 
-std::size_t Builder::Hash::operator()(const Key& key) const {
-  std::uint64_t hash = 0;
-  for (const std::uint64_t word : key.words) hash = hash * 0x100000001B3 + word + (word >> 32);
+namespace {
+
+/// More would only be spilled, and make the time for allocating registers quadratic.
+constexpr int most_hoisted = 512;
+
+std::uint64_t hash_of(const Value& value) {
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(value.bytes);
+  std::uint64_t hash =
+      static_cast<int>(value.op) << 16 | static_cast<int>(value.type.dtype) << 8 | value.type.lanes;
+  const auto mix = [&](std::uint64_t part) {
+    hash = std::rotl((hash ^ part) * 0x9E3779B97F4A7C15, 29);
+  };
+  for (const ValueId arg : value.args) mix(arg);
+  for (const std::uint64_t part :
+       {low, high, static_cast<std::uint64_t>(value.number), std::uint64_t{0}})
+    mix(part);
   return hash;
 }
 
-Builder::Key Builder::key_of(const Value& value) {
-  const auto pack = [](int high, int low) {
-    return std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low);
+bool are_equal(const Value& a, const Value& b) {
+  return a.op == b.op && a.args == b.args && a.number == b.number && a.type.dtype == b.type.dtype &&
+         a.type.lanes == b.type.lanes && a.bytes == b.bytes;
+}
+
+}  // namespace
+
+ValueId& Builder::find(const Value& value) {
+  const auto search = [&](const Value& wanted) -> ValueId& {
+    for (std::uint64_t at = hash_of(wanted);; ++at) {
+      ValueId& entry = known_[at & (known_.size() - 1)];
+      if (entry == none || are_equal(tree[entry], wanted)) return entry;
+    }
   };
-  const int kind =
-      static_cast<int>(value.op) << 16 | static_cast<int>(value.type.dtype) << 8 | value.type.lanes;
-  Key key{{0, 0, pack(kind, value.args[2]), pack(value.args[1], value.args[0]),
-           static_cast<std::uint64_t>(value.number)}};
-  std::memcpy(key.words.data(), value.bytes.data(), value.bytes.size());
-  return key;
+  if (2 * known_count_ >= known_.size()) {
+    const std::size_t size =
+        std::bit_ceil(std::max(4 * known_count_, 2 * tree.values.capacity()) + 16);
+    for (const ValueId id : std::exchange(known_, std::vector(size, none))) {
+      if (id != none) search(tree[id]) = id;
+    }
+  }
+  ValueId& entry = search(value);
+  known_count_ += entry == none ? 1 : 0;
+  return entry;
 }
 
 ValueId Builder::declare(Value value) {
   const auto id = static_cast<ValueId>(tree.values.size());
   if (optimise_ && is_free(value.op)) {
-    if (const auto [entry, added] = known_.try_emplace(key_of(value), id); !added)
-      return entry->second;
+    ValueId& known = find(value);
+    if (known != none) return known;
+    known = id;
   }
   value.block = is_free(value.op) ? 0 : block();
   for (const ValueId arg : value.args) value.traits |= arg != none ? tree[arg].traits : 0;
@@ -62,6 +90,7 @@ ValueId Builder::constant(DType dtype, std::span<const Scalar> lanes) {
 ValueId Builder::place(const Value& value, BlockId home) {
   const ValueId id = declare(value);
   tree.values[id].block = home;
+  open_run_ = nullptr;
   tree.blocks[home].push_back({Define{id}, where});
   return id;
 }
@@ -78,11 +107,15 @@ ValueId Builder::make(Value value) {
   for (const ValueId arg : value.args) {
     if (arg != none && depth(tree[arg].block) > depth(home)) home = tree[arg].block;
   }
-  ValueId& known = known_.try_emplace(key_of(value), none).first->second;
-  if (known == none || tree[known].block != home || known < blocks_[home].first_usable ||
-      (!pure && known < first_load_))
-    known = place(value, home);
-  return known;
+  ValueId& known = find(value);
+  if (known != none) {
+    const BlockId made_in = tree[known].block;
+    if (known >= blocks_[made_in].first_usable &&
+        (pure ? is_open(made_in) : made_in == home && known >= first_load_))
+      return known;
+  }
+  if (home != block() && ++blocks_[home].hoisted > most_hoisted) home = block();
+  return known = place(value, home);
 }
 
 VariableId Builder::variable(ValueId initial) {
@@ -125,6 +158,7 @@ void Builder::add(decltype(Statement::what) what) {
           [&](const If& s) { first_read_ = s.otherwise != none ? now : first_read_; },
           [&](const auto& /*s*/) { first_load_ = now; }},
       what);
+  open_run_ = nullptr;
   tree.blocks[block()].push_back({std::move(what), where});
 }
 
@@ -133,20 +167,19 @@ void Builder::add(Loop loop) {
   add(For{static_cast<int>(tree.loops.size()) - 1});
 }
 
-int Builder::add_raw(const Instruction& instruction) {
-  const int index = static_cast<int>(tree.raw.size());
-  tree.raw.push_back({instruction, where});
-  std::vector<Statement>& statements = tree.blocks[block()];
-  Raw* run = statements.empty() ? nullptr : std::get_if<Raw>(&statements.back().what);
-  if (run != nullptr && run->first + run->count == index) {
-    run->count += 1;
-  } else {
-    add(Raw{index, 1});
+int Builder::add_raw(std::uint32_t word) {
+  if (open_run_ == nullptr) {
+    add(Raw{tree.raw.size(), 0});
+    open_run_ = &std::get<Raw>(tree.blocks[block()].back().what);
   }
-  return index;
+  ++open_run_->count;
+  tree.raw.lines.add(where, word);
+  return tree.raw.size() - 1;
 }
 
 BlockId Builder::open() {
+  open_run_ = nullptr;
+  blocks_[block()].hoisted = 0;
   blocks_.push_back({static_cast<int>(open_.size())});
   open_.push_back(static_cast<BlockId>(tree.blocks.size()));
   tree.blocks.emplace_back();

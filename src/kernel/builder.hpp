@@ -2,9 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <memory_resource>
 #include <span>
-#include <unordered_map>
 
 #include "kernel/tree.hpp"
 
@@ -34,12 +32,27 @@ class Builder {
 
   void add(decltype(Statement::what) what);
   void add(Loop loop);
-  int add_raw(const Instruction& instruction);
+  /// These return the instruction's index.
+  int add_raw(const Instruction& instruction) {
+    tree.raw.whole.push_back({tree.raw.size(), instruction});
+    return add_raw(0);
+  }
+  int add_raw(std::uint32_t word);
+  /// Whether `extend_run` can add a word from there, without a new run or more memory.
+  [[nodiscard]] bool has_room_in_run(Where place) const {
+    return open_run_ != nullptr && tree.raw.lines.has_room_for(place);
+  }
+  int extend_run(std::uint32_t word, int line) {
+    ++open_run_->count;
+    tree.raw.lines.add_in_room(line, word);
+    return tree.raw.size() - 1;
+  }
   int new_label() { return tree.labels++; }
 
   /// Statements go to the new block until `close`. The statement that owns it is added after that.
   BlockId open();
   void close() {
+    open_run_ = nullptr;
     blocks_[block()].depth = closed;
     open_.pop_back();
   }
@@ -64,16 +77,12 @@ class Builder {
   struct BlockState {
     int depth;
     ValueId first_usable = 0;  // a jump may have passed over the values before it
-  };
-  struct Key {
-    std::array<std::uint64_t, 5> words;
-    bool operator==(const Key&) const = default;
-  };
-  struct Hash {
-    std::size_t operator()(const Key& key) const;
+    int hoisted = 0;           // out of the block that is open in it
   };
 
-  static Key key_of(const Value& value);
+  /// The entry that has an equal value, or else the empty one where it would go.
+  ValueId& find(const Value& value);
+
   ValueId place(const Value& value, BlockId home);
   // In fold.cpp
   ValueId fold(Value& value);
@@ -84,11 +93,12 @@ class Builder {
   bool optimise_;
   std::vector<BlockId> open_{0};
   std::vector<BlockState> blocks_{{0}};
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<Key, ValueId, Hash> known_{&arena_};
+  std::vector<ValueId> known_;  // a hash table, which is searched in order from the hash
+  std::size_t known_count_ = 0;
   std::vector<ValueId> last_read_;  // by variable
   ValueId first_read_ = 0;          // reads before it may be stale
   ValueId first_load_ = 0;          // likewise for memory
+  Raw* open_run_ = nullptr;         // if it is the last statement added
   int narrowing_ = 0;
 };
 

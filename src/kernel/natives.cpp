@@ -124,7 +124,7 @@ class Application {
       r_.tree.variables.push_back({.type = type, .block = r_.block()});
     }
     const auto target = static_cast<VariableId>(operands_[0].value);
-    r_.add_instruction(instruction());
+    r_.add_instruction(instruction(), r_.where);
     return r_.read(target);
   }
 

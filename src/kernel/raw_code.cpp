@@ -7,7 +7,8 @@
 
 namespace synth::kernel {
 
-int Recorder::add_instruction(const Instruction& instruction) {
+int Recorder::add_checked(const Instruction& instruction, Where place) {
+  at(place);
   const isa::Row& row = instruction.row();
   if (row.isa != tree.isa) {
     throw TypeError(
@@ -28,7 +29,10 @@ int Recorder::add_instruction(const Instruction& instruction) {
     }
   }
   tree.has_raw_branches |= row.has_label;
-  return add_raw(instruction);
+  tree.raw_usage.add(instruction);
+  const bool matters_later = instruction.owner() != 0 || row.has_label ||
+                             (row.base().effects & isa::effect::branches) != 0;
+  return matters_later ? add_raw(instruction) : add_raw(instruction.word());
 }
 
 Label Recorder::add_label(std::string name) {
@@ -46,11 +50,11 @@ void Recorder::bind(Label label) {
 }
 
 void Recorder::check_targets(const Raw& run, BlockId block) const {
-  for (int at = 0; at < run.count; ++at) {
-    const auto& [instruction, place] = tree.raw[run.first + at];
+  for (const auto& [index, instruction] : tree.raw.whole_in(run)) {
+    const int at = index - run.first;
     const isa::Row& row = instruction.row();
-    const auto reject = [&, place = place](const std::string& problem) {
-      throw SynthesisError(place.prefix(row.mnemonic() + ": " + problem));
+    const auto reject = [&](const std::string& problem) {
+      throw SynthesisError(tree.raw.lines[run.first + at].prefix(row.mnemonic() + ": " + problem));
     };
     for (std::size_t i = 0; i < row.arity; ++i) {
       if (row.fields[i]->kind != isa::Kind::label) continue;

@@ -94,7 +94,12 @@ class Recorder : public Builder {
   [[noreturn]] void fail_type(const std::string& message) const;
 
   // Raw code, in raw_code.cpp
-  int add_instruction(const Instruction& instruction);
+  int add_instruction(const Instruction& instruction, Where place) {
+    if (!tree.raw_usage.covers(instruction) || !has_room_in_run(place))
+      return add_checked(instruction, place);
+    ++revision_;
+    return extend_run(instruction.word(), place.line);
+  }
   Label add_label(std::string name);
   void bind(Label label);
   void check_raw_targets() const;
@@ -150,6 +155,7 @@ class Recorder : public Builder {
     BlockId block = none;
   };
 
+  int add_checked(const Instruction& instruction, Where place);
   void check_targets(const Raw& run, BlockId block) const;
 
   std::map<int, LabelInfo> labels_;

@@ -64,6 +64,7 @@ void pin(Recorder& r, VariableId variable, isa::Operand reg) {
       r.fail(fmt::format("register {} holds another variable already", reg.value));
   }
   r.tree.variables[variable].pinned = static_cast<int>(reg.value);
+  r.tree.raw_usage.add(kind, static_cast<int>(reg.value), true);
   r.pinned.push_back(variable);
 }
 

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "kernel/raw_usage.hpp"
+#include "kernel/raw_words.hpp"
 #include "object/program.hpp"
 #include "synth/kernel/arrays.hpp"
 
@@ -148,11 +150,6 @@ struct Check {
   ValueId extent;
   int message;
 };
-/// Adjacent raw instructions, as a range of Tree::raw.
-struct Raw {
-  int first;
-  int count;
-};
 struct Bind {
   int label;
 };
@@ -260,11 +257,6 @@ struct VariableInfo {
   std::uint8_t traits = 0;
 };
 
-struct RawInstruction {
-  Instruction instruction;
-  Where where;
-};
-
 /// Space in the local store, or in a PPE thread's frame.
 struct Allocation {
   std::string name;
@@ -280,6 +272,7 @@ struct Facts {
   std::int64_t most_allocated = 0;
   std::vector<std::string> messages{};  // of Checks, with {index} and {extent} to fill in
   int accesses = 0;                     // to main memory
+  RawUsage raw_usage{};
   bool has_raw_branches = false;
   /// Whether the user, and not just an SPU's var_iter, lets iterations run out of order.
   bool reordered_by_hand = false;
@@ -293,7 +286,7 @@ struct Tree : Facts {
   std::vector<Value> values;
   std::vector<VariableInfo> variables;
   std::vector<Loop> loops;
-  std::vector<RawInstruction> raw;
+  RawWords raw;
   int labels = 0;
 
   const Value& operator[](ValueId id) const { return values[id]; }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "object/lines.hpp"
 #include "synth/isa/instruction.hpp"
 #include "synth/support/dtype.hpp"
 #include "synth/support/where.hpp"
@@ -101,8 +102,7 @@ struct Program {
   bool is_executable = false;
   std::map<std::string, std::uint64_t> symbols{};
 
-  /// For each word of the text, the user's line; or empty.
-  std::vector<Where> lines{};
+  Lines lines{};
   /// By word.
   std::map<std::size_t, Guard> guards{};
   /// How much stack the code needs, unless it is all hand-written.

@@ -17,13 +17,8 @@ class Range {
   explicit Range(std::pmr::memory_resource* arena) : ends_(arena) {}
 
   /// The interval must not overlap the range.
-  void add(int begin, int end) { ends_.emplace(begin, end); }
+  void add(int begin, int end) { ends_.emplace_hint(ends_.end(), begin, end); }
   void add(const Range& other) { ends_.insert(other.ends_.begin(), other.ends_.end()); }
-  /// Each piece must lie inside the interval or outside it.
-  void cover(int begin, int end) {
-    ends_.erase(ends_.lower_bound(begin), ends_.lower_bound(end));
-    add(begin, end);
-  }
   [[nodiscard]] std::size_t pieces() const { return ends_.size(); }
   [[nodiscard]] int begin() const { return ends_.begin()->first; }
   [[nodiscard]] int end() const { return ends_.rbegin()->second; }
@@ -100,20 +95,39 @@ class Solver {
     for (const auto& [from, to] : problem_.edges_) predecessors_[to].push_back(from);
     for (auto* marks : {&defined_, &mentioned_, &live_in_, &live_out_}) marks->assign(blocks, -1);
 
-    std::vector<Mention> mentions = problem_.mentions_;
-    std::ranges::sort(mentions, {}, [](const Mention& m) {
-      return static_cast<std::int64_t>(m.variable) << 32 | m.position;
-    });
-    for (auto first = mentions.begin(); first != mentions.end();) {
-      const auto last = std::find_if(first, mentions.end(),
-                                     [&](auto& m) { return m.variable != first->variable; });
-      spread_liveness({first, last});
-      trace_range({first, last});
-      for (const auto& [begin, end] : called_)
-        groups_[first->variable].range.cover(problem_.blocks_[begin].begin, block_end(end));
-      called_.clear();
-      first = last;
+    // A counting sort by variable, which keeps the order of the steps.
+    std::vector<std::size_t> ends(groups_.size() + 1);
+    for (const Mention& mention : problem_.mentions_) ++ends[mention.variable + 1];
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::vector<Mention> mentions(problem_.mentions_.size());
+    for (const Mention& mention : problem_.mentions_) mentions[ends[mention.variable]++] = mention;
+    for (std::size_t variable = 0, first = 0; variable < groups_.size(); first = ends[variable++]) {
+      const std::span own(mentions.data() + first, ends[variable] - first);
+      if (own.empty()) continue;
+      if (!std::ranges::is_sorted(own, {}, &Mention::position))
+        std::ranges::sort(own, {}, &Mention::position);
+      spread_liveness(own);
+      trace_range(own);
+      join_pieces(groups_[variable].range);
     }
+  }
+
+  void add_blocks(int first, int last) {
+    const int begin = problem_.blocks_[first].begin;
+    if (pieces_.empty() || pieces_.back().first != block_end(last))
+      return pieces_.push_back({begin, block_end(last)});
+    pieces_.back().first = begin;
+  }
+
+  void join_pieces(Range& range) {
+    std::ranges::sort(pieces_);
+    for (auto piece = pieces_.begin(); piece != pieces_.end();) {
+      auto [begin, end] = *piece;
+      for (; piece != pieces_.end() && piece->first <= end; ++piece)
+        end = std::max(end, piece->second);
+      range.add(begin, end);
+    }
+    pieces_.clear();
   }
 
   /// Walks backwards from each use to the definitions, marking blocks with the variable's number.
@@ -132,15 +146,13 @@ class Solver {
       const int block = pending_.back();
       pending_.pop_back();
       for (auto [call, end] = problem_.calls_.equal_range(block); call != end; ++call)
-        called_.push_back(call->second);
+        add_blocks(call->second.first, call->second.second);
       for (const int from : predecessors_[block]) {
         live_out_[from] = variable;
         if (defined_[from] == variable || live_in_[from] == variable) continue;
         live_in_[from] = variable;
         pending_.push_back(from);
-        if (mentioned_[from] != variable) {
-          groups_[variable].range.add(problem_.blocks_[from].begin, block_end(from));
-        }
+        if (mentioned_[from] != variable) add_blocks(from, from);
       }
     }
   }
@@ -159,9 +171,9 @@ class Solver {
       }
       const bool last = i + 1 == mentions.size() || mentions[i + 1].block != mention.block;
       if (last && live_out_[mention.block] == mention.variable) {
-        group.range.add(begin, block_end(mention.block));
+        pieces_.emplace_back(begin, block_end(mention.block));
       } else if (last || mentions[i + 1].position % 2 != 0) {
-        group.range.add(begin, mention.position + 1);
+        pieces_.emplace_back(begin, mention.position + 1);
       }
     }
   }
@@ -253,7 +265,7 @@ class Solver {
   // Per block, the last variable for which the property held.
   std::vector<int> defined_, mentioned_, live_in_, live_out_;
   std::vector<int> pending_;
-  std::vector<std::pair<int, int>> called_;  // while the current variable is live
+  std::vector<std::pair<int, int>> pieces_;  // of the current variable
 };
 
 int Problem::add_variable(Variable variable) {

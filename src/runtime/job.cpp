@@ -39,8 +39,7 @@ std::string Job::describe(const Task& task) const {
   if (nearest != nullptr && pc - program_->origin < 4 * program_->text_words &&
       isa::is_plain_symbol(nearest->first))
     text += " in " + nearest->first;
-  const u64 index = (pc - program_->origin) / 4;
-  return index < program_->lines.size() ? program_->lines[index].prefix(text) : text;
+  return program_->lines[(pc - program_->origin) / 4].prefix(text);
 }
 
 std::string Job::explain(const machine::Core& core, const char* rule) const {

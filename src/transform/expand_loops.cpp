@@ -17,6 +17,8 @@ namespace {
 
 /// Keeps a displacement inside every load and store.
 constexpr std::int64_t max_offset = 30000;
+/// For one loop. More would only be spilled.
+constexpr std::size_t max_pointers = 64;
 
 class LoopExpander : public Rewriter {
   using Rewriter::Rewriter;
@@ -96,8 +98,8 @@ class LoopExpander : public Rewriter {
     const auto consider = [&](ValueId array, ValueId subscript, Type type) {
       const Key key = split(array, subscript, type.dtype).first;
       const ValueId index = std::get<1>(key);
-      if (pointers_.contains(key) || !affine.contains(array) || !affine.contains(index) ||
-          (affine.is_invariant(array) && affine.is_invariant(index)))
+      if (added.size() == max_pointers || pointers_.contains(key) || !affine.contains(array) ||
+          !affine.contains(index) || (affine.is_invariant(array) && affine.is_invariant(index)))
         return;
       const Node start = affine.at(array, (*this)[loop.begin]);
       const Node first =

@@ -80,15 +80,22 @@ void Rewriter::copy_loop(Loop loop, Node begin, Node end) {
 }
 
 void Rewriter::copy_raw(const Raw& run) {
+  auto whole = source.raw.whole_in(run);
   for (int at = run.first; at < run.first + run.count; ++at) {
-    Instruction instruction = source.raw[at].instruction;
+    b.where = source.raw.lines[at];
+    if (whole.empty() || whole.front().index != at) {
+      b.add_raw(source.raw.lines.word(at));
+      continue;
+    }
+    Instruction instruction = whole.front().instruction;
+    whole = whole.subspan(1);
     for (std::size_t i = 0; i < instruction.row().arity; ++i) {
       if (!instruction.is_symbol(i)) continue;
       const bool is_label = instruction.row().fields[i]->kind == isa::Kind::label;
       instruction.rename(
           i, is_label ? labels_[instruction.operand(i)] : variable(instruction.operand(i)));
     }
-    b.where = source.raw[at].where;
+
     b.add_raw(instruction);
   }
   statements_ += static_cast<std::size_t>(run.count);

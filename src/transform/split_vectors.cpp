@@ -2,6 +2,7 @@
 // becomes a mask, whose lanes are as wide as those it was compared from.
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"

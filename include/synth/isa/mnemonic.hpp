@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-#include "synth/isa/instruction.hpp"
+#include "synth/isa/fields.hpp"
 
 namespace synth::isa {
 
@@ -28,31 +28,28 @@ struct Argument : Operand {
 
 const Row& row_at(Isa isa, int index);
 
-/// What the C++ type of a mnemonic knows of an operand field.
-struct Slot {
-  Kind kind;
-  bool optional = false;  // may be left out, and is then 0
-};
-
-namespace slots {
-inline constexpr Slot gpr{Kind::gpr}, fpr{Kind::fpr}, vr{Kind::vr}, cr{Kind::cr}, spu{Kind::spu},
-    immediate{Kind::immediate}, label{Kind::label}, optional_cr{Kind::cr, true},
-    optional_spu{Kind::spu, true}, optional_immediate{Kind::immediate, true};
-}
-
-template <Slot... Slots>
+template <const FieldRef&... Fields>
 struct Mnemonic {
   Isa isa;
   int index;
+  std::uint32_t bits;
+  Effects effects;
 
-  Instruction operator()(Argument<Slots.kind>... arguments) const {
-    return {row_at(isa, index), std::array<Operand, sizeof...(Slots)>{arguments...}};
+  /// Inlined, the usual case comes down to a few comparisons and shifts.
+  [[gnu::always_inline]] Instruction operator()(Argument<Fields.kind>... arguments) const {
+    constexpr Effects with_rules =
+        effect::multiple | ((false || ... || (Fields.role == Role::modify)) ? effect::loads : 0);
+    std::uint32_t word = bits;
+    if ((effects & with_rules) != 0 || !(insert<Fields>(arguments, word) && ...)) [[unlikely]] {
+      return {row_at(isa, index), std::array<Operand, sizeof...(Fields)>{arguments...}};
+    }
+    return encoded(word, arguments...);
   }
 
   /// Without the optional operands.
   template <class... Given>
-  requires(sizeof...(Given) < sizeof...(Slots) &&
-           sizeof...(Given) == (0 + ... + !Slots.optional)) Instruction
+  requires(sizeof...(Given) < sizeof...(Fields) &&
+           sizeof...(Given) == (0 + ... + !Fields.optional)) Instruction
   operator()(const Given&... given) const {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return Instruction(row_at(isa, index),
@@ -62,9 +59,30 @@ struct Mnemonic {
   }
 
  private:
+  [[nodiscard, gnu::always_inline]] Instruction encoded(std::uint32_t word,
+                                                        Argument<Fields.kind>... arguments) const {
+    Instruction made(word, row_at(isa, index), static_cast<std::int32_t>(arguments.value)...);
+    const std::array<std::uint16_t, max_operands + 4> marks{
+        mark::of(Fields.kind, arguments.value, Fields.writes())..., mark::nothing, mark::nothing,
+        mark::nothing, mark::nothing};
+    made.marks_ = {mark::of(isa, index), marks[0], marks[1], marks[2], marks[3]};
+    return made;
+  }
+
+  template <const FieldRef& F>
+  [[gnu::always_inline]] static bool insert(Operand given, std::uint32_t& word) {
+    constexpr Field field = F;
+    constexpr auto place = field.layout.insert;
+    const bool right_kind =
+        given.kind == Kind::immediate || (is_register(field.kind) && given.kind == field.kind);
+    if (given.owner != 0 || !right_kind || !field.accepts(given.value)) return false;
+    word = place(word, static_cast<std::int32_t>(given.value));
+    return true;
+  }
+
   static constexpr Kind required_kind(std::size_t position) {
-    for (const Slot slot : std::array<Slot, sizeof...(Slots)>{Slots...}) {
-      if (!slot.optional && position-- == 0) return slot.kind;
+    for (const Field* field : std::array<const Field*, sizeof...(Fields)>{&Fields...}) {
+      if (!field->optional && position-- == 0) return field->kind;
     }
     return Kind::immediate;
   }

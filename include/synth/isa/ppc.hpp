@@ -1,7 +1,7 @@
 // The PPE's registers and mnemonics: PowerPC in synth::ppc, and VMX in synth::vmx.
 #pragma once
 
-#include "synth/isa/mnemonic.hpp"
+#include "synth/isa/ppc_forms.hpp"
 
 namespace synth::isa {
 
@@ -15,17 +15,22 @@ enum class PpcRow : int {
 #include "synth/isa/tables/vmx.def"
 };
 
-struct PpcSignatures {
-#define SYNTH_FIELD(name, kind, role, layout) static constexpr Slot name = slots::kind;
-#include "synth/isa/tables/ppc_fields.def"
-#define SYNTH_ROW(name, semantics, encoding, fields, ...) SYNTH_ALIAS(name, encoding, fields)
-#define SYNTH_ALIAS(name, encoding, fields) using name##_type = Mnemonic<SYNTH_LIST fields>;
-#include "synth/isa/tables/ppc.def"
-#define SYNTH_ROW(name, semantics, encoding, fields, ...) SYNTH_ALIAS(name, encoding, fields)
-#define SYNTH_ALIAS(name, encoding, fields) using name##_type = Mnemonic<SYNTH_LIST fields>;
-#include "synth/isa/tables/vmx.def"
-};
+namespace ppc_forms {
 
+#define SYNTH_MNEMONIC(name, encoding, fields, effects)         \
+  inline constexpr Mnemonic<SYNTH_LIST fields> name##_mnemonic{ \
+      Isa::ppc, static_cast<int>(PpcRow::name), (encoding).bits, effects};
+#define SYNTH_ROW(name, semantics, encoding, fields, effects, unit) \
+  SYNTH_MNEMONIC(name, encoding, fields, effects)
+#define SYNTH_ALIAS(name, encoding, fields) SYNTH_MNEMONIC(name, encoding, fields, none)
+#include "synth/isa/tables/ppc.def"
+#define SYNTH_ROW(name, semantics, encoding, fields, effects, unit) \
+  SYNTH_MNEMONIC(name, encoding, fields, effects)
+#define SYNTH_ALIAS(name, encoding, fields) SYNTH_MNEMONIC(name, encoding, fields, none)
+#include "synth/isa/tables/vmx.def"
+#undef SYNTH_MNEMONIC
+
+}  // namespace ppc_forms
 }  // namespace synth::isa
 
 namespace synth::ppc {
@@ -47,9 +52,7 @@ inline constexpr Gpr sp = r1, gp_return = r3;
 inline constexpr Fpr fp_return = f1;
 
 #define SYNTH_ROW(name, ...) SYNTH_ALIAS(name, __VA_ARGS__)
-#define SYNTH_ALIAS(name, ...)                                    \
-  inline constexpr isa::PpcSignatures::name##_type name{Isa::ppc, \
-                                                        static_cast<int>(isa::PpcRow::name)};
+#define SYNTH_ALIAS(name, ...) inline constexpr auto name = isa::ppc_forms::name##_mnemonic;
 #include "synth/isa/tables/ppc.def"
 
 }  // namespace synth::ppc
@@ -64,9 +67,7 @@ inline constexpr Vr v0{0}, v1{1}, v2{2}, v3{3}, v4{4}, v5{5}, v6{6}, v7{7}, v8{8
     v31{31};
 
 #define SYNTH_ROW(name, ...) SYNTH_ALIAS(name, __VA_ARGS__)
-#define SYNTH_ALIAS(name, ...)                                    \
-  inline constexpr isa::PpcSignatures::name##_type name{Isa::ppc, \
-                                                        static_cast<int>(isa::PpcRow::name)};
+#define SYNTH_ALIAS(name, ...) inline constexpr auto name = isa::ppc_forms::name##_mnemonic;
 #include "synth/isa/tables/vmx.def"
 
 }  // namespace synth::vmx

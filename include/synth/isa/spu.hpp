@@ -1,7 +1,7 @@
 // The SPU's registers, channels and mnemonics.
 #pragma once
 
-#include "synth/isa/mnemonic.hpp"
+#include "synth/isa/spu_forms.hpp"
 
 namespace synth::isa {
 
@@ -12,14 +12,18 @@ enum class SpuRow : int {
 #include "synth/isa/tables/spu.def"
 };
 
-struct SpuSignatures {
-#define SYNTH_FIELD(name, kind, role, layout) static constexpr Slot name = slots::kind;
-#include "synth/isa/tables/spu_fields.def"
-#define SYNTH_ROW(name, semantics, encoding, fields, ...) SYNTH_ALIAS(name, encoding, fields)
-#define SYNTH_ALIAS(name, encoding, fields) using name##_type = Mnemonic<SYNTH_LIST fields>;
-#include "synth/isa/tables/spu.def"
-};
+namespace spu_forms {
 
+#define SYNTH_MNEMONIC(name, encoding, fields, effects)         \
+  inline constexpr Mnemonic<SYNTH_LIST fields> name##_mnemonic{ \
+      Isa::spu, static_cast<int>(SpuRow::name), (encoding).bits, effects};
+#define SYNTH_ROW(name, semantics, encoding, fields, effects, unit) \
+  SYNTH_MNEMONIC(name, encoding, fields, effects)
+#define SYNTH_ALIAS(name, encoding, fields) SYNTH_MNEMONIC(name, encoding, fields, none)
+#include "synth/isa/tables/spu.def"
+#undef SYNTH_MNEMONIC
+
+}  // namespace spu_forms
 }  // namespace synth::isa
 
 namespace synth::spu {
@@ -51,9 +55,7 @@ inline constexpr std::uint32_t local_store_size = 0x40000;
 inline constexpr int max_dma_size = 16384;
 
 #define SYNTH_ROW(name, ...) SYNTH_ALIAS(name, __VA_ARGS__)
-#define SYNTH_ALIAS(name, ...)                                    \
-  inline constexpr isa::SpuSignatures::name##_type name{Isa::spu, \
-                                                        static_cast<int>(isa::SpuRow::name)};
+#define SYNTH_ALIAS(name, ...) inline constexpr auto name = isa::spu_forms::name##_mnemonic;
 #include "synth/isa/tables/spu.def"
 
 }  // namespace synth::spu

@@ -78,8 +78,8 @@ SYNTH_OPERATOR(>>)
 /// target takes that first. The dtype is by default that of the first operand of the same kind.
 [[nodiscard]] Expr ex(const isa::Row& row, std::span<const Term> operands,
                       std::optional<DType> dtype = {});
-template <isa::Slot... Slots>
-[[nodiscard]] Expr ex(isa::Mnemonic<Slots...> mnemonic, const Term& first, const auto&... rest) {
+template <const isa::FieldRef&... Fields>
+[[nodiscard]] Expr ex(isa::Mnemonic<Fields...> mnemonic, const Term& first, const auto&... rest) {
   return ex(isa::row_at(mnemonic.isa, mnemonic.index),
             std::array{first, Term(rest, first.where)...});
 }

@@ -127,6 +127,7 @@ class Stream {
  private:
   std::shared_ptr<kernel::Recorder> recorder_;
   std::shared_ptr<const object::Program> base_;
+  int base_words_ = 0;
   mutable std::shared_ptr<const object::Program> program_;
   mutable std::uint64_t program_revision_ = 0;
 };

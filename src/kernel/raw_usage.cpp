@@ -1,8 +1,6 @@
-#include "codegen/raw_usage.hpp"
+#include "kernel/raw_usage.hpp"
 
-#include "object/abi.hpp"
-
-namespace synth::codegen {
+namespace synth::kernel {
 namespace {
 
 namespace effect = isa::effect;
@@ -59,46 +57,36 @@ unsigned implied_fields(const isa::Row& row, isa::Effects effects,
 
 }  // namespace
 
-RawUsage::RawUsage(const kernel::Tree& tree) {
-  for (const kernel::VariableInfo& variable : tree.variables) {
-    if (variable.pinned == kernel::none) continue;
-    const auto kind =
-        static_cast<int>(object::register_kind(tree.isa, variable.type.dtype, variable.type.lanes));
-    named[kind][variable.pinned] = written[kind][variable.pinned] = true;
+void RawUsage::add(const Instruction& instruction) {
+  const isa::Row& row = instruction.row();
+  for (std::size_t i = 0; i < row.arity; ++i) {
+    const isa::Field& field = *row.fields[i];
+    if (isa::is_register(field.kind) && !instruction.is_symbol(i))
+      add(field.kind, instruction.operand(i), field.writes());
   }
-  for (const auto& [instruction, where] : tree.raw) {
-    const isa::Row& row = instruction.row();
-    for (std::size_t i = 0; i < row.arity; ++i) {
-      const isa::Field& field = *row.fields[i];
-      const int reg = instruction.operand(i);
-      if (!isa::is_register(field.kind) || instruction.is_symbol(i) ||
-          (field.role == isa::Role::read_or_zero && reg == 0))
-        continue;
-      named[static_cast<int>(field.kind)][reg] = true;
-      written[static_cast<int>(field.kind)][reg] |= field.writes();
-    }
-    const isa::Row& base = row.base();
-    if (tree.isa == Isa::spu || base.effects == effect::none) continue;
-    // A run of registers may wrap around, and a system call may change every volatile one.
-    const bool any_register = (base.effects & effect::multiple) != 0;
-    for (int reg = 0; reg < (any_register ? 32 : base.name == "sc" ? 13 : 0); ++reg) {
-      if (any_register && ((reg - instruction.operand(0)) & 31) >= run_length(instruction))
-        continue;
-      if (!any_register && (reg == 1 || reg == 2)) continue;
-      named[static_cast<int>(Kind::gpr)][reg] = true;
-      written[static_cast<int>(Kind::gpr)][reg] |= (base.effects & effect::stores) == 0;
-    }
-    const auto operands = base.extract(sample_word(instruction));
-    const isa::Effects own = narrowed_effects(base, operands);
-    effects |= own;
-    const unsigned fields = implied_fields(base, own, operands);
-    for (int field = 0; field < 8; ++field) {
-      if (((fields >> field) & 1) == 0) continue;
-      named[static_cast<int>(Kind::cr)][field] = true;
-      written[static_cast<int>(Kind::cr)][field] |=
-          (own & (effect::sets_cr | effect::records)) != 0;
-    }
+  const isa::Row& base = row.base();
+  // The other effects depend on the operands.
+  constexpr isa::Effects fixed = effect::loads | effect::stores | effect::floating |
+                                 effect::uses_vscr | effect::sets_vscr | effect::uses_xer |
+                                 effect::sets_xer | effect::overflows | effect::records;
+  marked_[isa::mark::of(row.isa, static_cast<int>(row.index()))] =
+      !row.has_label && (base.effects & ~fixed) == 0;
+  if (row.isa == Isa::spu || base.effects == effect::none) return;
+  // A run of registers may wrap around, and a system call may change every volatile one.
+  const bool any_register = (base.effects & effect::multiple) != 0;
+  for (int reg = 0; reg < (any_register ? 32 : base.name == "sc" ? 13 : 0); ++reg) {
+    if (any_register ? ((reg - instruction.operand(0)) & 31) < run_length(instruction)
+                     : reg != 1 && reg != 2)
+      add(Kind::gpr, reg, (base.effects & effect::stores) == 0);
+  }
+  const auto operands = base.extract(sample_word(instruction));
+  const isa::Effects own = narrowed_effects(base, operands);
+  effects |= own;
+  const unsigned fields = implied_fields(base, own, operands);
+  for (int field = 0; field < 8; ++field) {
+    if (((fields >> field) & 1) != 0)
+      add(Kind::cr, field, (own & (effect::sets_cr | effect::records)) != 0);
   }
 }
 
-}  // namespace synth::codegen
+}  // namespace synth::kernel
