@@ -80,6 +80,22 @@ Reg PpeSelector::convert(const Value& value) {
                               : convert_integer(x, from.dtype, to);
 }
 
+Reg PpeSelector::compute_truth(const Value& comparison) {
+  const auto [a, b, unused] = comparison.args;
+  const DType dtype = tree[a].type.dtype;
+  const auto difference = [&, a = a, b = b] {
+    const auto number = immediate(b, -32767, 32767);
+    const Reg x = reg(a);
+    return number == 0 ? x : number ? make(ppc::addi, x, -*number) : make(ppc::subf, reg(b), x);
+  };
+  if (is_integer(dtype) && comparison.op == Op::equal)
+    return make(ppc::srdi, make(ppc::cntlzd, difference()), 6);
+  if (is_integer(dtype) && (size_of(dtype) < 8 || (is_signed(dtype) && immediate(b, 0, 0))))
+    return make(ppc::srdi, difference(), 63);
+  const int bit = compare(comparison);
+  return make(ppc::rlwinm, make(ppc::mfocrf, 0x80 >> bit / 4), (bit + 1) % 32, 31, 31);
+}
+
 Reg PpeSelector::choose(const Value& value) {
   const Reg chosen = reg(value.args[1]);
   const Reg result = copy_of(reg(value.args[2]));
@@ -117,10 +133,7 @@ Reg PpeSelector::dispatch(const Value& value) {
                   needs_high_bits());
     case Op::less:
     case Op::less_equal:
-    case Op::equal: {
-      const int bit = compare(value);
-      return make(ppc::rlwinm, make(ppc::mfocrf, 0x80 >> bit / 4), (bit + 1) % 32, 31, 31);
-    }
+    case Op::equal: return compute_truth(value);
     case Op::and_:
     case Op::or_:
     case Op::xor_: return compute_bits(value);

@@ -59,6 +59,7 @@ class PpeSelector final : public Selector {
   Reg compute_bits(const Value& value);
   Reg compute_float(const Value& value);
   Reg convert(const Value& value);
+  Reg compute_truth(const Value& comparison);
   Reg choose(const Value& value);
 
   // In ppe_vector.cpp

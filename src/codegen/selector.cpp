@@ -140,7 +140,8 @@ std::optional<std::int64_t> Selector::signed_immediate(ValueId id, std::int64_t 
 }
 
 Reg Selector::convert_integer(Reg x, DType from, DType to) {
-  const bool holds_all = size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from));
+  const bool holds_all = from == DType::boolean ||
+                         (size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from)));
   return holds_all ? x : wrap(x, to);
 }
 

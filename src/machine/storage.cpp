@@ -1,8 +1,11 @@
 #include "machine/storage.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <new>
+
+#include "synth/isa/spu.hpp"
 
 namespace synth::machine {
 namespace {
@@ -22,6 +25,18 @@ void copy_flipped(std::byte* to, const std::byte* from, u64 size) {
 
 void copy_plain(std::byte* to, const std::byte* from, u64 size) { std::memcpy(to, from, size); }
 
+/// The allocator would give these back to the system, and each run would fault them in again.
+std::array<std::atomic<std::byte*>, 16> spare_local_stores;
+
+std::byte* zeroed(u64 size) {
+  for (std::size_t i = 0; size == spu::local_store_size && i < spare_local_stores.size(); ++i) {
+    if (std::byte* spare = spare_local_stores[i].exchange(nullptr))
+      return static_cast<std::byte*>(std::memset(spare, 0, size));
+  }
+  // calloc leaves the pages of a large stack untouched until they are used.
+  return static_cast<std::byte*>(std::calloc(std::max<u64>(size, 1), 1));
+}
+
 }  // namespace
 
 void copy(Cursor to, Cursor from, u64 size) {
@@ -34,9 +49,15 @@ void copy(Cursor to, Cursor from, u64 size) {
   }
 }
 
+void Storage::Release::operator()(std::byte* bytes) const {
+  for (std::size_t i = 0;
+       size == spu::local_store_size && i < spare_local_stores.size() && bytes != nullptr; ++i)
+    bytes = spare_local_stores[i].exchange(bytes);
+  std::free(bytes);
+}
+
 Storage::Storage(u64 base, u64 size, u64 text_size, unsigned flip)
-    // calloc leaves the pages of a large stack untouched until they are used.
-    : bytes_(static_cast<std::byte*>(std::calloc(std::max<u64>(size, 1), 1)), &std::free),
+    : bytes_(zeroed(size), {size}),
       base_(base),
       size_(size),
       text_end_(base + ((text_size + 15) & ~u64{15})),

@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdlib>
+
 #include <memory>
 #include <mutex>
 #include <span>
@@ -50,7 +50,11 @@ class Storage {
  private:
   void note_text_write(u64 address, u64 size);
 
-  std::unique_ptr<std::byte, decltype(&std::free)> bytes_;
+  struct Release {
+    u64 size;
+    void operator()(std::byte* bytes) const;
+  };
+  std::unique_ptr<std::byte, Release> bytes_;
   u64 base_;
   u64 size_;
   u64 text_end_;

@@ -32,6 +32,9 @@ class Synthesizer : public Rewriter {
 
     if (o.op == Op::select && !o.is_vector() && o.y.lanes() > 1)
       return o.x.splat(o.y.lanes()).select(o.y, o.z);
+    // The PPE has no select, and a branch that goes the wrong way costs it over 20 cycles.
+    if (o.op == Op::select && !o.on_spu() && !o.is_vector() && is_integer(o.type.dtype))
+      return o.z ^ ((o.y ^ o.z) & -o.x.as(o.type.dtype));
     if (o.op > Op::equal || o.x.dtype() == DType::boolean) return std::nullopt;
     return is_float(o.x.dtype()) ? expand_float(o) : expand_integer(o);
   }

@@ -333,3 +333,25 @@ def test_the_model_truncates_and_saturates():
     assert (Single(0x3F800000) + Single(0x33C00000)).bits == 0x3F800000
     assert (Single(0x7F800000) * 2).bits == 0x7FFFFFFF
     assert single_value(0x7F800000) == 2**128
+
+
+@each_iterator
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+@np.errstate(all="ignore")
+def test_division_by_constants(proc, isa, iterator, dtype):
+    rng, info = np.random.default_rng(5), np.iinfo(dtype)
+    values = samples(rng, dtype, 301)
+    for divisor in [
+        info.min,
+        info.max,
+        3,
+        7,
+        64,
+        info.max // 2 + 2,
+        *samples(rng, dtype, 12).tolist(),
+    ]:
+        for op in (operator.floordiv, operator.mod):
+            actual = run_elementwise(
+                proc, isa, iterator, lambda x, f=op, d=divisor: f(x, d), [values], dtype
+            )
+            assert_same(actual, op(values, divisor), str(divisor))

@@ -90,6 +90,8 @@ Expansion expand_conversion(const Operation& o) {
   const Node x = o.x;
   const DType from = x.dtype();
   const DType to = o.type.dtype;
+  if (from == DType::boolean && is_integer(to) && !o.on_spu() && !o.is_vector())
+    return std::nullopt;
   if (from == DType::boolean)
     return x.select(Node::of(x.builder(), to, 1).splat(x.lanes()),
                     Node::of(x.builder(), to, 0).splat(x.lanes()));

@@ -9,50 +9,6 @@ auto by_size(Node x, auto bytes, auto halfwords, auto words) {
   return x.width() == 8 ? bytes : x.width() == 16 ? halfwords : words;
 }
 
-Node absolute(Node x) { return is_signed(x.dtype()) ? (x < 0).select(-x, x) : x; }
-
-/// Shifts the dividend into the remainder one bit at a time.
-Node divide_unsigned(Node dividend, Node divisor) {
-  Builder& b = dividend.builder();
-  const int top = dividend.width() - 1;
-  const Cell quotient(dividend);
-  const Cell remainder(dividend.like(0));
-  const Cell bits(Node::of(b, DType::int32, dividend.width()));
-  repeat(bits, 1, b, [&] {
-    const Node partial = (*remainder << 1) | (*quotient >> top);
-    const Node short_of = partial < divisor;
-    remainder.set(short_of.select(partial, partial - divisor));
-    quotient.set((*quotient << 1) | short_of.select(partial.like(0), partial.like(1)));
-  });
-  return divisor.is(0).select(divisor, *quotient);
-}
-
-Expansion divide(const Operation& o) {
-  const Node x = o.x;
-  const Node y = o.y;
-  if (!o.on_spu() && !o.is_vector()) {
-    const Node quotient =
-        x.native(is_signed(x.dtype()) ? ppc::divd : ppc::divdu, DType::int64, y).as(x.dtype());
-    return x.dtype() == DType::int64 ? y.is(-1).select(-x, quotient)
-                                     : quotient;  // the PPE's own overflow gives 0
-  }
-  if (!o.on_spu() && x.width() == 64) return o.by_lane();
-  if (!is_signed(x.dtype())) return divide_unsigned(x, y);
-  const Node size =
-      divide_unsigned(absolute(x).as_unsigned(), absolute(y).as_unsigned()).as(x.dtype());
-  return ((x ^ y) < 0).select(-size, size);
-}
-
-Node derive_from_quotient(const Operation& o) {
-  const Node quotient = o.x / o.y;
-  const Node remainder = o.y.is(0).select(o.y, o.x - quotient * o.y);
-  if (o.op == Op::rem || !is_signed(o.x.dtype()))
-    return o.op == Op::floor_div ? quotient : remainder;
-  const Node rounded_up = ~remainder.is(0) & ((remainder ^ o.y) < 0);
-  return o.op == Op::floor_div ? rounded_up.select(quotient - 1, quotient)
-                               : rounded_up.select(remainder + o.y, remainder);
-}
-
 Node shift(const Operation& o) {
   const Node x = o.x;
   const bool fills = o.op == Op::shr && is_signed(x.dtype());
@@ -136,13 +92,13 @@ Node extreme(const Operation& o) {
 Expansion expand_integer(const Operation& o) {
   switch (o.op) {
     case Op::neg: return o.x.like(0) - o.x;
-    case Op::abs: return absolute(o.x);
+    case Op::abs: return is_signed(o.x.dtype()) ? o.x.max(-o.x) : o.x;
     case Op::min:
     case Op::max: return extreme(o);
-    case Op::div: return divide(o);
+    case Op::div:
     case Op::rem:
     case Op::floor_div:
-    case Op::floor_mod: return derive_from_quotient(o);
+    case Op::floor_mod: return divide_integers(o);
     case Op::popcount: return count_ones(o);
     case Op::shl:
     case Op::shr: return shift(o);

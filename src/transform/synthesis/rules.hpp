@@ -28,6 +28,8 @@ struct Operation {
 using Expansion = std::optional<Node>;
 
 Expansion expand_integer(const Operation& o);
+/// For div, rem, floor_div and floor_mod.
+Node divide_integers(const Operation& o);
 Expansion expand_doubleword_lanes(const Operation& o);
 Expansion expand_conversion(const Operation& o);
 Expansion expand_float(const Operation& o);
