@@ -92,6 +92,11 @@ void bind_arrays(py::module_& module) {
                  caller().prefix("an array exists only when the kernel runs; loop over it with "
                                  "var_iter or vec_iter"));
            })
+      .def("__len__",
+           [](const Array& /*self*/) {
+             throw TypeError(caller().prefix(
+                 "the length is known only when the kernel runs; write a.size or a.shape[0]"));
+           })
       .def("__repr__", [](const Array& self) {
         return "<Array '" + self.name() + "' of " + std::string(name_of(self.dtype())) + ">";
       });

@@ -92,8 +92,16 @@ py::object stored_value(const Variable& variable) {
 
 void bind_values(py::module_& module) {
   bind_staged(module);
-  const py::class_<Expr, Staged> expr(module, "Expr",
-                                      "A staged value, fixed where its expression was written.");
+  py::class_<Expr, Staged>(module, "Expr",
+                           "A staged value, fixed where its expression was written.")
+      .def_property(
+          "v", [](const py::object& self) { return self; },
+          [](const Expr& /*self*/, py::handle /*value*/) {
+            throw SynthesisError(
+                caller().prefix("an expression cannot be assigned to; write `a[i] = ...` for an "
+                                "element, or make a variable with var"));
+          },
+          "The value itself.");
 
   py::class_<Place, Staged> place(module, "Place",
                                   "A variable or an element: something that `.v =` assigns to.");

@@ -74,7 +74,9 @@ class Staged:
     def __eq__(self, other: _Term) -> Expr: ...  # type: ignore[override]
     def __ne__(self, other: _Term) -> Expr: ...  # type: ignore[override]
 
-class Expr(Staged): ...
+class Expr(Staged):
+    @property
+    def v(self) -> Expr: ...
 
 class Place(Staged):
     @property

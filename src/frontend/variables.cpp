@@ -42,7 +42,8 @@ Variable vector(Stream& c, std::span<const Scalar> lanes, const VectorOptions& o
   const DType dtype = lane_dtype(common, options.dtype);
   for (const kernel::ValueId value : values) r.coerce(value, {dtype});  // checks that each fits
   const kernel::Node all(r, r.constant(dtype == DType::boolean ? DType::uint8 : dtype, lanes));
-  return Variable({Expr({c.recorder(), all.as(dtype).id()}), where}, {}, {}, options.reg);
+  const kernel::ValueId initial = all.as(dtype).id();
+  return Variable({Expr({c.recorder(), initial}), where}, {}, {}, options.reg);
 }
 
 }  // namespace synth

@@ -7,6 +7,7 @@
 #include "kernel/arrays.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/reductions.hpp"
+#include "kernel/tails.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth::kernel {
@@ -176,6 +177,7 @@ void close(Recorder& r, BlockId body) {
   if (scope.is_else) {
     open_ended_if(r)->otherwise = body;
   } else if (scope.kind == Kind::loop) {
+    settle_reductions(r, scope);
     finish_arrays(r, scope);
     r.add(std::move(scope.loop));
   } else if (scope.kind == Kind::while_) {
@@ -206,12 +208,9 @@ void leave_loop(Recorder& r, bool breaks) {
 }
 
 void ret(Recorder& r, ValueId value) {
-  if (r.find_scope([](const Scope& s) {
-        return is_team_work(s) || s.kind == Kind::subroutine || !s.loop.streams.empty();
-      }) != nullptr) {
-    r.fail(
-        "ret cannot stand in a parallel loop, single(), a subroutine or an SPU's loop over main "
-        "memory; set a variable, and break_");
+  if (r.find_scope([](const Scope& s) { return is_team_work(s) || s.kind == Kind::subroutine; }) !=
+      nullptr) {
+    r.fail("ret cannot stand in a parallel loop, single() or a subroutine");
   }
   r.workers_may_have_left |= leave_scopes(r, r.scopes.data());
   auto& result = r.tree.signature.result;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kernel/promotion.hpp"
+#include "kernel/tails.hpp"
 
 namespace synth::kernel {
 namespace {
@@ -122,9 +123,7 @@ Node reduce(Recorder& r, Op op, Node vector) {
   const DType wide =
       is_signed(vector.dtype()) || vector.dtype() == DType::boolean ? DType::int64 : DType::uint64;
   const bool widens = op == Op::add && !is_float(vector.dtype());
-  const auto active = (r.tree[vector.id()].traits & trait::lanes) != 0
-                          ? r.active_lanes(vector.lanes())
-                          : std::nullopt;
+  const auto active = lanes_to_reduce(r, vector);
   if (logical) vector = truth(vector);
   if (widens) vector = vector.as(vector.width() < 32 ? DType::int32 : wide);
   if (vector.dtype() == DType::boolean) op = on_booleans(op).value_or(op);

@@ -54,6 +54,9 @@ struct Scope {
   /// Each buffer with a parameter that the body reads in another way.
   std::vector<std::pair<int, int>> read_aside{};
   std::vector<int> written{};
+  /// For a vector loop: each reduced vector that may yet prove to have a tail, and the bool that
+  /// says so.
+  std::vector<std::pair<ValueId, ValueId>> undecided{};
   /// For a parallel loop: the reads of outer variables, and the values that lead from one back to
   /// it.
   std::vector<ValueId> reads{};

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "synth/support/error.hpp"
 #include "transform/affine.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
@@ -19,6 +20,26 @@ namespace {
 constexpr std::int64_t max_offset = 30000;
 /// For one loop. More would only be spilled.
 constexpr std::size_t max_pointers = 64;
+
+/// Nested unrolling multiplies the size of a kernel; this refuses it before memory runs out.
+std::int64_t check_unrolled_size(const Tree& tree, BlockId block) {
+  std::int64_t size = 1;
+  for (const Statement& statement : tree.blocks[block]) {
+    std::int64_t copies = 1;
+    if (const auto* s = std::get_if<For>(&statement.what)) {
+      const Loop& loop = tree.loops[s->loop];
+      copies = loop.unroll + (loop.unroll > 1 ? 1 : 0) + (loop.active != none ? 1 : 0);
+    }
+    const auto* run = std::get_if<Raw>(&statement.what);
+    size += run != nullptr ? run->count : 1;
+    for (const BlockId child : tree.children(statement))
+      size += child != none ? copies * check_unrolled_size(tree, child) : 0;
+    if (size > 10'000'000)
+      throw SynthesisError(statement.where.prefix(
+          "the kernel has over 10 million statements once its loops are unrolled"));
+  }
+  return size;
+}
 
 class LoopExpander : public Rewriter {
   using Rewriter::Rewriter;
@@ -173,6 +194,9 @@ class LoopExpander : public Rewriter {
 
 }  // namespace
 
-Tree expand_loops(const Tree& tree) { return LoopExpander(tree).run(); }
+Tree expand_loops(const Tree& tree) {
+  check_unrolled_size(tree, 0);
+  return LoopExpander(tree).run();
+}
 
 }  // namespace synth::transform

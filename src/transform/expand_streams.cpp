@@ -159,9 +159,19 @@ class StreamExpander : public Rewriter {
           replace(loop.index, *position);
           replace(loop.buffer_extent, count);
           for (const Channel& c : channels) replace(c.stream.buffer_address, *c.local);
+          const auto save = [&] {
+            for (const Channel& c : channels) {
+              if (c.stream.save) put(c, count, tag_of(c));
+            }
+          };
+          ways_out_.emplace_back([&] {
+            save();
+            wait_for_tags(both_bits | single_bit);
+          });
           copy(loop.body);
+          ways_out_.pop_back();
+          save();
           for (const Channel& c : channels) {
-            if (c.stream.save) put(c, count, tag_of(c));
             c.address.set(*c.address + c.bytes);
             if (c.swap != 0) c.local.set(*c.local ^ c.swap);
           }
@@ -217,6 +227,9 @@ class StreamExpander : public Rewriter {
   void rewrite(const Statement& statement) override {
     const auto* element = std::get_if<StoreElement>(&statement.what);
     if (std::holds_alternative<Subroutine>(statement.what)) return copy_subroutine(statement);
+    if (std::holds_alternative<Return>(statement.what)) {
+      for (const auto& finish : ways_out_) finish();
+    }
     if (!is_remote_store(statement)) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
     const auto place = locate(element->address, element->index, value.dtype());
@@ -224,7 +237,8 @@ class StreamExpander : public Rewriter {
     move_element(spu::MFC_PUT, place, value.dtype());
   }
 
-  std::set<ValueId> unbuffered_;  // buffer addresses in the source
+  std::set<ValueId> unbuffered_;                 // buffer addresses in the source
+  std::vector<std::function<void()>> ways_out_;  // for each open stream
   std::optional<Node> spare_;
   int depth_ = 0;
   // Since the last subroutine began

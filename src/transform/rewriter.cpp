@@ -6,13 +6,6 @@
 #include "synth/support/error.hpp"
 
 namespace synth::transform {
-namespace {
-
-/// Nested unrolling multiplies the size of a kernel; this stops it before memory runs out.
-constexpr std::size_t max_statements = 10'000'000;
-
-}  // namespace
-
 Rewriter::Rewriter(const Tree& source)
     : source(source),
       b(source, true),
@@ -98,7 +91,6 @@ void Rewriter::copy_raw(const Raw& run) {
 
     b.add_raw(instruction);
   }
-  statements_ += static_cast<std::size_t>(run.count);
 }
 
 void Rewriter::copy_if(const If& branch) {
@@ -153,9 +145,6 @@ void Rewriter::rewrite(const Statement& statement) {
 
 void Rewriter::copy(BlockId block) {
   const Where outer = b.where;
-  statements_ += source.blocks[block].size() + 1;
-  if (statements_ > max_statements)
-    fail("the kernel has over 10 million statements once its loops are unrolled");
   for (const Statement& statement : source.blocks[block]) {
     if (const auto* bind = std::get_if<Bind>(&statement.what)) labels_[bind->label] = b.new_label();
   }

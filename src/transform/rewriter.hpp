@@ -48,7 +48,6 @@ class Rewriter {
   std::vector<ValueId> values_;
   std::vector<VariableId> variables_;
   std::vector<int> labels_;
-  std::size_t statements_ = 0;
 };
 
 }  // namespace synth::transform

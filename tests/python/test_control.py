@@ -121,7 +121,7 @@ class Writer:
                     f"for {new} in unroll({staged}, {self.random.choice([1, 1, 2, 3])}):",
                     f"for {new} in {plain}:",
                 )
-                inner["can_return"] &= kind == "for"  # an SPU streams b
+
                 self.block(depth + 1, [*names, new], **inner)
 
     def program(self):
@@ -195,12 +195,14 @@ def test_a_subroutine_can_write_to_an_array(proc, isa):
 
 
 @pytest.mark.parametrize("iterator", [var_iter, vec_iter])
-def test_a_break_keeps_what_the_loop_has_written(proc, isa, iterator):
+@pytest.mark.parametrize("leave", [lambda c: c.break_(), lambda c: c.ret(1)])
+def test_leaving_keeps_what_the_loop_has_written(proc, isa, iterator, leave):
     c = isa.InstructionStream()
     for x in unroll(iterator(c, c.array("a", np.int32)), 2):
         with c.if_(reduce_any(x == 5000) if x.lanes > 1 else x == 5000):
-            c.break_()
+            leave(c)
         x.v = -1
+    c.ret(0)
     values = np.arange(20000, dtype="i4")
     proc.execute(c, params=[values])
     assert values.tolist() == [-1] * 5000 + list(range(5000, 20000))
@@ -266,6 +268,7 @@ def break_for_some(c, x):
         (lambda c, x: c.if_(x), "was left by"),
         (lambda c, x: c.if_(vector(c, 1) > x), "reduce_any"),
         (lambda c, x: range(x), "write syn_range"),
+        (lambda c, x: setattr(x + 1, "v", 2), "cannot be assigned to"),
     ],
 )
 def test_misuse_is_explained(build, text):

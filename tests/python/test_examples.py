@@ -43,3 +43,25 @@ def test_python_blocks_of_the_manual(root):
     for page in [root / "README.md", *root.glob("docs/*.md")]:
         blocks = [part.split("```")[0] for part in page.read_text().split("```python\n")[1:]]
         output(sys.executable, "-c", "\n".join(blocks))
+
+
+def test_cpp_blocks_of_the_manual(root, build, tmp_path):
+    """Each block that is a whole program must exit with 0."""
+    text = "".join(page.read_text() for page in root.glob("docs/*.md"))
+    blocks = [part.split("```")[0] for part in text.split("```cpp\n")[1:]]
+    programs = [block for block in blocks if "int main(" in block]
+    assert programs
+    for program in programs:
+        (tmp_path / "main.cpp").write_text(program)
+        libraries = [build / "src" / "libsynth.a", "-lfmt", "-pthread"]
+        output(
+            "c++",
+            "-std=c++20",
+            "-I",
+            root / "include",
+            tmp_path / "main.cpp",
+            *libraries,
+            "-o",
+            tmp_path / "main",
+        )
+        output(tmp_path / "main")

@@ -188,6 +188,18 @@ def test_tails_stay_out_of_reductions(proc, isa, length, dtype):
     assert [v.value for v in (count, least, most, positive)] == [length, 7, -7, True]
 
 
+def test_tails_stay_out_of_variables_that_are_assigned_later(proc, isa):
+    c = isa.InstructionStream()
+    total = var(c, 0)
+    for x in vec_iter(c, np.full(5, 3, "i4")):
+        k, unrelated = vector(c, 0), vector(c, 1000)
+        with c.while_(lambda k=k: synth.reduce_any(k < 10)):
+            k += x
+        total += reduce_add(k) + reduce_add(unrelated)
+    c.ret(total)
+    assert proc.execute(c, timeout=60) == 5 * 12 + 2 * 4000
+
+
 def test_tails_of_unequal_length_are_refused(proc, isa):
     c = isa.InstructionStream()
     for x, y in zip_iter(c, *(vec_iter(c, c.array(name, np.int32)) for name in "xy")):
