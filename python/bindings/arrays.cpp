@@ -46,6 +46,8 @@ Array view(Array array, const py::tuple& parts) {
 
 }  // namespace
 
+Element to_element(const Array& array, py::handle key) { return element(array, as_tuple(key)); }
+
 void bind_arrays(py::module_& module) {
   py::class_<Array>(
       module, "Array",
@@ -54,6 +56,11 @@ void bind_arrays(py::module_& module) {
       .def_property_readonly(
           "dtype", [](const Array& self) { return from_dtype(self.dtype()); },
           "The type of the elements.")
+      .def(
+          "on_spu",
+          [](const Array& self, py::handle number) { return self.on_spu(to_term(number)); },
+          py::arg("number"),
+          "The same local array in another SPU of the run, as an array in main memory.")
       .def_property_readonly("ndim", &Array::ndim, "The number of axes.")
       .def_property_readonly(
           "size", [](const Array& self) { return self.size(caller()); },

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "gil.hpp"
 #include "kernel/recorder.hpp"
 
 namespace synth::python {
@@ -118,7 +119,7 @@ ArrayView to_view(py::handle array) {
   for (py::ssize_t axis = 0; axis < held.ndim(); ++axis)
     view.axes.push_back({static_cast<std::size_t>(held.shape(axis)), held.strides(axis)});
   view.owner = {held.release().ptr(), [](PyObject* object) {
-                  const py::gil_scoped_acquire gil;
+                  const Locked gil;
                   Py_DECREF(object);
                 }};
   return view;
@@ -144,6 +145,15 @@ py::object from_scalar(Scalar value) {
   if (value.dtype == DType::boolean) return py::bool_(value.bits != 0);
   if (is_float(value.dtype)) return py::float_(value.as<double>());
   return is_signed(value.dtype) ? py::int_(value.as<std::int64_t>()) : py::int_(value.bits);
+}
+
+py::dict from_registers(const Registers& registers) {
+  py::dict named;
+  for (const auto& [name, value] : registers) {
+    const py::object item = py::cast(value);
+    named[py::str(name)] = py::isinstance<py::list>(item) ? py::tuple(item) : item;
+  }
+  return named;
 }
 
 void issue_warnings(const Stream& c) {

@@ -31,11 +31,15 @@ std::optional<Scalar> to_scalar(py::handle number);
 std::optional<Term> try_term(py::handle object);
 Term to_term(py::handle object);
 
+/// `key` is a subscript or a tuple of them.
+Element to_element(const Array& array, py::handle key);
+
 /// An ndarray or another buffer, without a copy. The view keeps the object alive.
 ArrayView to_view(py::handle array);
 Argument to_argument(py::handle object, bool in_block = false);
 py::object from_result(const Result& result);
 py::object from_scalar(Scalar value);
+py::dict from_registers(const Registers& registers);
 
 /// Hands the stream's warnings to Python's own machinery.
 void issue_warnings(const Stream& c);
@@ -48,7 +52,9 @@ void bind_functions(py::module_& module);
 void bind_arrays(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_iterators(py::module_& module);
+void bind_communication(py::module_& module);
 void bind_files(py::module_& module);
+void bind_thread(py::module_& module);
 void bind_processor(py::module_& module);
 
 }  // namespace synth::python

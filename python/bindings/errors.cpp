@@ -14,8 +14,16 @@ py::handle add_error(py::module_& module, const char* name, py::handle base, con
 }
 
 void set_fault(py::handle type, const Fault& error) {
-  const py::object instance = type(error.what());
-  instance.attr("pc") = error.pc();
+  const Fault::Details& details = error.details();
+  const bool has_place = details.where.file != nullptr;
+  const py::object instance = type(to_text(error.what()));
+  instance.attr("processor") = details.processor;
+  instance.attr("pc") = details.pc;
+  instance.attr("instruction") = details.instruction;
+  instance.attr("file") = has_place ? py::object(to_text(details.where.file)) : py::none();
+  instance.attr("line") = has_place ? py::object(py::int_(details.where.line)) : py::none();
+  instance.attr("rule") = to_text(details.rule);
+  instance.attr("registers") = from_registers(details.registers);
   py::set_error(type, instance);
 }
 
@@ -43,7 +51,8 @@ void bind_errors(py::module_& module) {
   synthesis_error =
       add_error(module, "SynthesisError", PyExc_ValueError, "The program being built is wrong.");
   fault = add_error(module, "Fault", PyExc_RuntimeError,
-                    "The running program broke a rule of the machine, at the guest address `pc`.");
+                    "The running program broke a rule of the machine. It has `processor`, `pc`, "
+                    "`instruction`, `file`, `line`, `rule` and `registers`.");
   deadlock = add_error(module, "Deadlock", fault,
                        "The running program waits for something that nobody can supply.");
   add_error(module, "SynthesisWarning", PyExc_UserWarning,

@@ -10,6 +10,8 @@ PYBIND11_MODULE(_core, module) {
   bind_arrays(module);
   bind_streams(module);
   bind_iterators(module);
+  bind_communication(module);
   bind_files(module);
+  bind_thread(module);
   bind_processor(module);
 }

@@ -1,35 +1,33 @@
-// Processors, kernels and threads. Every wait lets go of the GIL and looks out for Ctrl-C.
-#include "synth/runtime/processor.hpp"
-
-#include <algorithm>
-
-#include "convert.hpp"
+// Processors, kernels and groups. Every wait lets go of the GIL and looks out for Ctrl-C.
+#include "calls.hpp"
+#include "gil.hpp"
+#include "synth/runtime/group.hpp"
 
 namespace synth::python {
 namespace {
 
 using namespace py::literals;
-using Unlocked = py::call_guard<py::gil_scoped_release>;
-using Seconds = std::optional<double>;
-
-Timeout to_timeout(Seconds seconds) { return seconds ? Timeout(*seconds) : std::nullopt; }
+using Count = std::optional<int>;
+using ModeNames = std::array<std::string, 2>;
 
 void check_signals() {
-  const py::gil_scoped_acquire gil;
+  const Locked gil;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
 void print(int file, std::string_view text) {
-  const py::gil_scoped_acquire gil;
+  const Locked gil;
   py::module_::import("synth._output").attr("write")(file, py::bytes(text));
 }
 
-Processor make_processor(const std::optional<std::string>& engine, std::optional<int> threads,
-                         const std::string& model) {
+Processor make_processor(const std::optional<std::string>& engine, Count threads,
+                         const std::string& model, bool check, std::optional<std::uint64_t> seed) {
   if (model != "cell" && model != "powerxcell8i")
     throw ValueError("model is '" + model + "'; it must be 'cell' or 'powerxcell8i'");
   ProcessorOptions options{.threads = threads,
                            .model = model == "cell" ? Model::cell : Model::powerxcell8i,
+                           .check = check,
+                           .seed = seed,
                            .output = print,
                            .poll = check_signals};
   if (engine && *engine != "jit" && *engine != "interpreter")
@@ -38,137 +36,138 @@ Processor make_processor(const std::optional<std::string>& engine, std::optional
   return Processor(options);
 }
 
-Kernel compile(const Processor& processor, const Stream& c, std::optional<int> n_spus,
-               std::optional<int> n_threads, Seconds timeout, py::handle returns) {
+std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names) {
+  std::array<SignalMode, 2> modes{};
+  for (std::size_t i = 0; names && i < modes.size(); ++i) {
+    const std::string& name = (*names)[i];
+    if (name != "overwrite" && name != "or")
+      throw ValueError("a signal mode is 'overwrite' or 'or', not '" + name + "'");
+    modes[i] = name == "or" ? SignalMode::or_ : SignalMode::overwrite;
+  }
+  return modes;
+}
+
+RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
+                      const std::optional<ModeNames>& signal_modes, bool start = true) {
   const bool floats = returns.is(py::type::of(py::float_()));
   if (!floats && !returns.is_none() && !returns.is(py::type::of(py::int_())))
     throw ValueError("returns must be int or float");
-  (void)c.program();  // an error comes before any warning
-  issue_warnings(c);
-  return processor.compile(c, {n_spus, n_threads, to_timeout(timeout), floats});
+  return {n_spus, n_threads, to_timeout(timeout), floats, to_modes(signal_modes), start};
 }
 
-std::vector<Argument> gather(const Kernel& kernel, py::handle positional, py::handle named) {
-  std::vector<Argument> arguments;
-  arguments.reserve(4);
-  for (const py::handle argument : positional) arguments.push_back(to_argument(argument));
-  if (py::len(named) == 0) return arguments;
-  const std::vector<std::string> names = kernel.parameter_names();
-  const auto rest =
-      names.begin() + static_cast<std::ptrdiff_t>(std::min(arguments.size(), names.size()));
-  for (const py::handle key : named) {
-    const std::string name = py::str(key);
-    if (std::find(rest, names.end(), name) == names.end())
-      throw TypeError("the kernel has no parameter '" + name + "' left to fill");
-  }
-  for (auto name = rest; name != names.end(); ++name) {
-    if (!named.contains(*name))
-      throw TypeError("there is no argument for parameter '" + *name + "'");
-    arguments.push_back(to_argument(named[py::str(*name)]));
-  }
-  return arguments;
-}
+py::object to_python(const Result& result) { return from_result(result); }
+py::object to_python(const Thread& thread) { return py::cast(thread); }
 
 /// A list if the number of workers was given, and otherwise the one item.
-py::object per_worker(const Kernel& kernel, const auto& items, auto convert) {
-  if (!kernel.options().n_spus && !kernel.options().n_threads) return convert(items.front());
+py::object per_worker(const RunOptions& options, const auto& items) {
+  if (!options.n_spus && !options.n_threads) return to_python(items.front());
   py::list list;
-  for (const auto& item : items) list.append(convert(item));
+  for (const auto& item : items) list.append(to_python(item));
   return {std::move(list)};
 }
 
-auto unlocked(auto action) {
-  const py::gil_scoped_release release;
-  return action();
-}
-
 py::object run(const Kernel& kernel, const std::vector<Argument>& arguments) {
-  return per_worker(kernel, unlocked([&] { return kernel.run(arguments); }), from_result);
+  return per_worker(kernel.options(), unlocked([&] { return kernel.run(arguments); }));
 }
 
-py::object execute(const Processor& processor, const Stream& c, const py::object& params,
-                   std::optional<int> n_spus, std::optional<int> n_threads, const std::string& mode,
-                   Seconds timeout, py::handle returns) {
+Kernel compile(const Processor& processor, const Stream& c, Count n_spus, Count n_threads,
+               Seconds timeout, py::handle returns, const std::optional<ModeNames>& signal_modes) {
+  finish(c);
+  return processor.compile(c, to_options(n_spus, n_threads, timeout, returns, signal_modes));
+}
+
+py::object execute(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+                   Count n_threads, const std::string& mode, Seconds timeout, py::handle returns,
+                   const std::optional<ModeNames>& signal_modes) {
   if (mode != "sync" && mode != "async")
     throw ValueError("mode is '" + mode + "'; it must be 'sync' or 'async'");
-  const bool by_name = py::isinstance<py::dict>(params);
-  if (!by_name && !params.is_none() && !py::isinstance<py::list>(params) &&
-      !py::isinstance<py::tuple>(params)) {
-    throw TypeError("params must be a list, a tuple or a dict, not " + type_name(params));
-  }
-  const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns);
-  const py::object nothing = py::tuple();
-  const auto arguments =
-      gather(kernel, by_name || params.is_none() ? nothing : params, by_name ? params : nothing);
+  const std::vector<Argument> arguments = gather(c, params);
+  const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes);
   if (mode == "sync") return run(kernel, arguments);
-  return per_worker(kernel, unlocked([&] { return kernel.start(arguments); }),
-                    [](const Thread& thread) { return py::cast(thread); });
+  return per_worker(kernel.options(), unlocked([&] { return kernel.start(arguments); }));
 }
 
-void write_in_mbox(Thread& thread, py::handle value, Seconds timeout) {
-  const auto word = to_scalar(value);
-  if (!word || is_float(word->dtype))
-    throw TypeError("a mailbox takes an integer, not " + type_name(value));
-  if (!word->fits(DType::uint32) && !word->fits(DType::int32))
-    throw ValueError(word->str() + " does not fit a mailbox's 32 bits");
-  unlocked([&] { thread.write_in_mbox(word->as<std::uint32_t>(), to_timeout(timeout)); });
+/// `act` gets a copy, since another thread may add to the group while the GIL is released.
+py::list per_part(const Group& group, auto act) {
+  const Group snapshot = group;  // NOLINT(performance-unnecessary-copy-initialization)
+  py::list list;
+  for (const auto& items : unlocked([&] { return act(snapshot); }))
+    list.append(per_worker(snapshot.options(list.size()), items));
+  return list;
 }
 
-void bind_thread(py::module_& module) {
-  py::class_<Thread>(module, "Thread", "A PPE thread or an SPU that runs while the host goes on.")
+void bind_group(py::module_& module) {
+  py::class_<Group>(module, "Group",
+                    "Different programs that run at once, in one address space. SPUs are numbered "
+                    "in the order they are added.")
+      .def(py::init<Processor>(), "processor"_a)
       .def(
-          "join",
-          [](Thread& thread, Seconds timeout) {
-            return from_result(unlocked([&] { return thread.join(to_timeout(timeout)); }));
+          "add",
+          [](Group& group, const Stream& c, py::handle params, Count n_spus, Count n_threads,
+             py::handle returns, const std::optional<ModeNames>& signal_modes, bool start) {
+            std::vector<Argument> arguments = gather(c, params);
+            group.add(c, to_options(n_spus, n_threads, {}, returns, signal_modes, start),
+                      std::move(arguments));
           },
-          "timeout"_a = py::none(),
-          "Waits for the end, and returns the result or raises the Fault.")
-      .def_property_readonly("done", &Thread::done, "Whether the thread has ended.")
-      .def("suspend", &Thread::suspend, Unlocked(), "Halts the thread until `resume`.")
-      .def("resume", &Thread::resume, Unlocked(), "Lets a suspended thread go on.")
-      .def("stop", &Thread::stop, Unlocked(), "Ends the thread. It then has no result.")
-      .def("write_in_mbox", write_in_mbox, "value"_a, "timeout"_a = py::none(),
-           "Waits for room, and sends the SPU a word.")
+          "c"_a, "params"_a = py::none(), py::kw_only(), "n_spus"_a = py::none(),
+          "n_threads"_a = py::none(), "returns"_a = py::none(), "signal_modes"_a = py::none(),
+          "start"_a = true,
+          "Takes a snapshot of the stream. With start=False, its SPUs wait to be started.")
       .def(
-          "read_out_mbox",
-          [](Thread& thread, Seconds timeout) { return thread.read_out_mbox(to_timeout(timeout)); },
-          "timeout"_a = py::none(), Unlocked(), "Waits for a word from the SPU.")
-      .def("stat_in_mbox", &Thread::stat_in_mbox, "The free entries of the inbound mailbox.")
-      .def("stat_out_mbox", &Thread::stat_out_mbox, "The full entries of the outbound mailbox.");
+          "run",
+          [](const Group& group, Seconds timeout) {
+            return per_part(group, [&](const Group& own) { return own.run(to_timeout(timeout)); });
+          },
+          "timeout"_a = py::none(), "Runs the programs, and returns what execute would for each.")
+      .def(
+          "start",
+          [](const Group& group) {
+            return per_part(group, [](const Group& own) { return own.start(); });
+          },
+          "Starts the programs, and returns a Thread or a list of them for each.");
 }
 
 }  // namespace
 
 void bind_processor(py::module_& module) {
-  bind_thread(module);
   py::class_<Kernel>(
       module, "Kernel",
       "A snapshot of a stream. Call it with the kernel's arguments, from any thread.")
-      .def("__call__",
-           [](const Kernel& kernel, const py::args& positional, const py::kwargs& named) {
-             return run(kernel, gather(kernel, positional, named));
-           });
+      .def("__call__", [](const Kernel& kernel, const py::args& positional,
+                          const py::kwargs& named) {
+        return run(kernel, gather([&] { return kernel.parameter_names(); }, positional, named));
+      });
   const auto engine_name = [](const Processor& processor) {
     return processor.engine() == Engine::jit ? "jit" : "interpreter";
   };
-  py::class_<Processor>(module, "Processor", "An emulated Cell Broadband Engine.")
+  py::class_<Processor>(module, "Processor",
+                        "An emulated Cell Broadband Engine. With `check` it also faults on races, "
+                        "and with `seed` it varies the order of DMA and of workers.")
       .def(py::init(&make_processor), "engine"_a = py::none(), "threads"_a = py::none(),
-           "model"_a = "cell")
+           "model"_a = "cell", py::kw_only(), "check"_a = false, "seed"_a = py::none())
       .def_property_readonly("engine", engine_name, "'jit' or 'interpreter'.")
       .def_property_readonly("threads", &Processor::threads,
                              "How many host threads run guest code at once.")
       .def("compile", compile, "c"_a, py::kw_only(), "n_spus"_a = py::none(),
            "n_threads"_a = py::none(), "timeout"_a = py::none(), "returns"_a = py::none(),
-           "A callable snapshot of the stream.")
+           "signal_modes"_a = py::none(), "A callable snapshot of the stream.")
       .def("execute", execute, "c"_a, "params"_a = py::none(), py::kw_only(),
            "n_spus"_a = py::none(), "n_threads"_a = py::none(), "mode"_a = "sync",
-           "timeout"_a = py::none(), "returns"_a = py::none(),
+           "timeout"_a = py::none(), "returns"_a = py::none(), "signal_modes"_a = py::none(),
            "Runs the stream, and returns its result; with mode='async', a Thread. With n_spus or "
            "n_threads, a list with one for each worker.")
+      .def(
+          "spu",
+          [](const Processor& processor, const std::optional<ModeNames>& signal_modes) {
+            return processor.spu(to_modes(signal_modes));
+          },
+          py::kw_only(), "signal_modes"_a = py::none(),
+          "An SPU with an empty local store that has not been started.")
       .def("__repr__", [engine_name](const Processor& processor) {
         return py::str("Processor(engine='{}', threads={})")
             .format(engine_name(processor), processor.threads());
       });
+  bind_group(module);
 }
 
 }  // namespace synth::python

@@ -119,6 +119,22 @@ void bind_control(py::module_& module, py::class_<Stream>& stream) {
           "`with c.single():` runs its body on the first worker, while the others wait.")
       .def(
           "barrier", [](Stream& c) { c.barrier(caller()); }, "Waits until every worker is here.")
+      .def(
+          "barrier",
+          [](Stream& c, const Array& state, py::handle index, py::handle parties) {
+            c.barrier(to_element(state, index), to_term(parties));
+          },
+          "state"_a, "index"_a, "parties"_a,
+          "Waits until that many workers, of any programs, have called it on this element, which "
+          "is 0 at first.")
+      .def(
+          "mutex",
+          [](Stream& c, const Array& locks, py::handle index) {
+            return c.open_mutex(to_element(locks, index), caller());
+          },
+          "locks"_a, "index"_a,
+          "`with c.mutex(locks, 0):` runs its body on one worker at a time. The element is 0 while "
+          "it is free.")
       .def("subroutine", subroutine_decorator,
            "A decorator that records a function once. Give a dtype for each parameter, or (dtype, "
            "lanes) for a vector.");
@@ -167,6 +183,12 @@ void bind_streams(py::module_& module) {
           "array",
           [](Stream& c, const py::array& bound) { return c.array(to_view(bound), caller()); },
           "bound"_a.noconvert(), "An ndarray that every run uses in place.")
+      .def(
+          "array_at",
+          [](Stream& c, py::handle address, py::handle dtype, py::handle length) {
+            return c.array_at(to_term(address), to_dtype(dtype), to_term(length));
+          },
+          "address"_a, "dtype"_a, "length"_a, "Main memory that is known only by its address.")
       .def("local_array", make_local_array, "name"_a, "dtype"_a, "shape"_a = py::none(),
            "An array of zeros that each worker has to itself: in an SPU's local store, or on the "
            "PPE's stack. With an ndarray in place of the dtype and shape, a copy of that.")
@@ -202,13 +224,6 @@ void bind_streams(py::module_& module) {
              "lanes"_a = py::none(), "reg"_a = py::none(),
              "A vector variable, from a number for each lane or from one value for all. Ints give "
              "int32 and floats float32.");
-  module.def(
-      "spu_read_in_mbox", [](Stream& c) { return spu_read_in_mbox(c, caller()); }, "c"_a,
-      "Waits for a word from the host, and returns it in a new uint32 variable.");
-  module.def(
-      "spu_write_out_mbox",
-      [](Stream& c, py::handle value) { spu_write_out_mbox(c, to_term(value)); }, "c"_a, "value"_a,
-      "Waits for room, then sends the host an integer of at most 32 bits.");
 }
 
 }  // namespace synth::python

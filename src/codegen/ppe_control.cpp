@@ -39,7 +39,10 @@ void PpeSelector::check(const kernel::Check& check) {
 }
 
 void PpeSelector::communicate(const kernel::Statement& statement) {
-  emit(std::get<kernel::Order>(statement.what).pause ? ppc::db16cyc() : ppc::lwsync());
+  const auto order = std::get<kernel::Order>(statement.what);
+  emit(order == kernel::Order::pause    ? ppc::db16cyc()
+       : order == kernel::Order::memory ? ppc::lwsync()
+                                        : ppc::sync());
 }
 
 void PpeSelector::leave_subroutine(Reg return_address) {

@@ -72,6 +72,16 @@ Reg PpeSelector::load(Type type, const Address& from, bool extended) {
   }
 }
 
+Reg PpeSelector::access_shared(const Value& value) {
+  const Reg place = reg(value.args[0]);
+  if (value.op == Op::load_register) return load(value.type, {place});
+  if (value.op == Op::load_reserved)
+    return make(size_of(value.type.dtype) == 8 ? ppc::ldarx : ppc::lwarx, 0, place);
+  const bool is_wide = size_of(tree[value.args[1]].type.dtype) == 8;
+  emit((is_wide ? ppc::stdcx_rc : ppc::stwcx_rc)(reg(value.args[1]), 0, place));
+  return make(ppc::rlwinm, make(ppc::mfcr), 3, 31, 31);  // cr0's EQ
+}
+
 void PpeSelector::store(Type type, Reg value, const Address& to, int lane_size) {
   if (type.is_vector()) {
     const auto mnemonic =

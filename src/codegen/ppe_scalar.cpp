@@ -122,6 +122,7 @@ Reg PpeSelector::dispatch(const Value& value) {
   const auto [a, b, c] = value.args;
   if (value.op == Op::frame) return add_constant(frame_top(), -value.number);
   if (value.op == Op::load) return load(value.type, address(a, b, value.number), needs_high_bits());
+  if (kernel::has_effect(value.op)) return access_shared(value);
   if (value.type.is_vector()) return compute_vector(value);
   switch (value.op) {
     case Op::convert:

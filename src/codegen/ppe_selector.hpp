@@ -46,6 +46,7 @@ class PpeSelector final : public Selector {
   /// The stack pointer of the kernel's caller.
   Reg frame_top();
   Reg load(Type type, const Address& from, bool extended = true);
+  Reg access_shared(const Value& value);
   void store(Type type, Reg value, const Address& to, int lane_size = 0);
   Reg load_constant(const Value& value) override;
   Reg load_integer(std::int64_t number);

@@ -233,6 +233,7 @@ Reg SpuSelector::move_lanes(const Value& value) {
 Reg SpuSelector::compute(const Value& value) {
   switch (value.op) {
     case Op::read_channel: return make(spu::rdch, value.number);
+    case Op::channel_count: return make(spu::rchcnt, value.number);
     case Op::load: return load(value);
     case Op::native: return compute_native(value);
     case Op::convert:

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
+#include "object/abi.hpp"
 
 namespace synth {
 namespace {
@@ -53,7 +55,29 @@ Expr Array::shape(int axis, Where where) const {
 }
 
 Expr Array::address(Where where) const {
-  return Expr({handle_.recorder, kernel::info_of(handle_.recorder->at(where), handle_.id).address});
+  return Expr(
+      {handle_.recorder, kernel::expose_address(handle_.recorder->at(where), handle_.id).id()});
+}
+
+Array Array::on_spu(const Term& number) const {
+  Recorder& r = frontend::on_an_spu(*handle_.recorder, number.where, "a local store");
+  const kernel::ArrayInfo info = kernel::info_of(r, handle_.id);
+  if (info.in_main_memory || r.arrays[info.root].stream != kernel::none)
+    r.fail("array '" + info.name + "' is no local array");
+  const Node address = frontend::local_store_of(r, number) + Node(r, info.address).as(DType::int64);
+  return Array({handle_.recorder, kernel::add_array_at(r, info, address)});
+}
+
+Array Stream::array_at(const Term& address, DType dtype, const Term& length) {
+  Recorder& r = recorder_->at(address.where);
+  const Node place = frontend::main_address(r, address);
+  const Node extent = frontend::integer(r, length, "a length").as(object::size_dtype(isa()));
+  const kernel::ArrayInfo like{"array_at",
+                               dtype,
+                               kernel::none,
+                               {{extent.max(extent.like(0)).id(), kernel::none}},
+                               kernel::none};
+  return Array({recorder_, kernel::add_array_at(r, like, place)});
 }
 
 Element Array::at(std::span<const Term> subscripts) const {

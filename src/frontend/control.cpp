@@ -53,6 +53,10 @@ void Stream::single(const std::function<void()>& body, Where where) {
   fill(open_single(where), body);
 }
 
+void Stream::mutex(const Element& lock, const std::function<void()>& body, Where where) {
+  fill(open_mutex(lock, where), body);
+}
+
 void Stream::break_(Where where) { kernel::leave_loop(recorder_->at(where), true); }
 
 void Stream::continue_(Where where) { kernel::leave_loop(recorder_->at(where), false); }

@@ -98,7 +98,8 @@ class LoopOpener {
     if (array.handle().recorder != it_.recorder_)
       r_.fail("array '" + array.name() + "' belongs to another stream");
     const int id = array.handle().id;
-    const bool is_parameter = r_.arrays[id].root == id && r_.arrays[id].in_main_memory;
+    const bool is_parameter =
+        r_.arrays[id].root == id && r_.arrays[id].in_main_memory && r_.arrays[id].parameter >= 0;
     const kernel::ArrayInfo& added =
         info(walks_.emplace_back(Walk{kernel::flatten(r_, id), is_parameter, options}));
     if (kind == buffers &&

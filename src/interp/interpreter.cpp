@@ -30,7 +30,7 @@ constexpr auto spu_handlers =
     semantics::entries<Isa::spu, Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
 
 Flow illegal(Core& /*core*/, const Decoded& /*instruction*/) {
-  throw machine::Trap("illegal instruction");
+  throw machine::Trap("illegal instruction", machine::Trap::Cause::instruction);
 }
 
 Flow end_of_text(Core& core, const Decoded& instruction) {

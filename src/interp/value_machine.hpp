@@ -5,6 +5,7 @@
 
 #include "interp/interpreter.hpp"
 #include "isa/table.hpp"
+#include "machine/checker.hpp"
 #include "machine/trap.hpp"
 #include "semantics/ppe_float.hpp"
 #include "semantics/primitives.hpp"
@@ -45,6 +46,7 @@ class ValueMachine {
     }
     T slow{};
     core_.memory.read(address, cursor(slow), sizeof slow, access<T>);
+    note_slow_access(address, sizeof slow, false);
     return promoted(slow);
   }
 
@@ -62,15 +64,18 @@ class ValueMachine {
     }
     auto value = static_cast<T>(data);
     core_.memory.write(address, cursor(value), sizeof value, access<T>);
+    note_slow_access(address, sizeof value, true);
     if (address < core_.code().text_end()) leave(pc() + 4);
   }
 
   [[nodiscard]] V128 load_local(u64 address) const {
     V128 value;
+    check(address, sizeof value, false);
     std::memcpy(&value.words, core_.local_store.data() + address, sizeof value);
     return value;
   }
   void store_local(u64 address, V128 value) {
+    check(address, sizeof value, true);
     std::memcpy(core_.local_store.data() + address, &value, sizeof value);
     if (address < core_.local_store.text_end()) {
       core_.local_store.note_write(address, sizeof value);
@@ -83,7 +88,7 @@ class ValueMachine {
   }
 
   static void trap_if(u64 flag, const char* message) {
-    if (flag != 0) throw machine::Trap(message);
+    if (flag != 0) throw machine::Trap(message, machine::Trap::Cause::halt);
   }
 
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
@@ -125,7 +130,16 @@ class ValueMachine {
 
   template <class T>
   [[nodiscard]] std::byte* direct(const machine::Window& window, u64 address) const {
-    return core_.memory.template direct<sizeof(T)>(window, address);
+    return core_.checker == nullptr ? core_.memory.template direct<sizeof(T)>(window, address)
+                                    : nullptr;
+  }
+  void note_slow_access(u64 address, u64 size, bool write) const {
+    if (machine::Memory::is_problem_state(address)) core_.alert_peers();
+    check(address, size, write);
+  }
+  void check(u64 address, u64 size, bool write) const {
+    if (core_.checker != nullptr) [[unlikely]]
+      core_.checker->access(core_, pc(), address, size, write);
   }
   /// Threads may race on an aligned scalar, as they can on the PPE.
   template <class T>

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
+
 #include <span>
 #include <vector>
 
 #include "jit/executable.hpp"
 #include "machine/core.hpp"
+#include "support/fork.hpp"
 
 namespace synth::jit {
 
@@ -35,7 +36,7 @@ class Jit {
   u64 base_;
   std::span<const u32> words_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::array<std::vector<Entry>, 4> tables_;  // by Mode, made on first use
   std::array<std::atomic<Entry*>, 4> published_{};
   std::vector<std::pair<Entry*, Executable>> regions_;

@@ -117,6 +117,18 @@ int add_local_array(Recorder& r, const std::string& name, DType dtype,
   return add(r, std::move(info));
 }
 
+int add_array_at(Recorder& r, ArrayInfo like, Node address) {
+  return add(r, {.name = std::move(like.name),
+                 .dtype = like.dtype,
+                 .address = address.id(),
+                 .axes = std::move(like.axes),
+                 .root = none,
+                 .parameter = none - 1 - static_cast<int>(r.arrays.size()),
+                 .contiguous = like.contiguous,
+                 .aligned = false,
+                 .scope = r.block()});
+}
+
 int add_buffer(Recorder& r, int array, bool double_buffered, std::optional<bool> save) {
   Scope& scope = r.scopes.back();
   ArrayInfo buffer = r.arrays[array];
@@ -144,6 +156,17 @@ Node size_of(Recorder& r, int array) {
   Node size(r, axes[0].extent);
   for (std::size_t axis = 1; axis < axes.size(); ++axis) size = size * Node(r, axes[axis].extent);
   return size;
+}
+
+Node stride_of(Recorder& r, int array, std::size_t axis) {
+  return {r, stride_of(r, info_of(r, array), axis)};
+}
+
+Node expose_address(Recorder& r, int array) {
+  const ArrayInfo& info = info_of(r, array);
+  if (info.in_main_memory && info.parameter >= 0)
+    r.tree.signature.parameters[info.parameter].exposed = true;
+  return {r, info.address};
 }
 
 int fix_axis(Recorder& r, int array, std::size_t axis, Node index) {

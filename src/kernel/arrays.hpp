@@ -11,12 +11,18 @@ int add_array(Recorder& r, object::Parameter parameter);
 /// Private to each worker, and not yet filled.
 int add_local_array(Recorder& r, const std::string& name, DType dtype,
                     std::span<const std::int64_t> shape);
+/// In main memory, with the dtype and axes of `like`.
+int add_array_at(Recorder& r, ArrayInfo like, Node address);
 /// A buffer of the innermost loop, or the one that it has for this array already.
 int add_buffer(Recorder& r, int array, bool double_buffered, std::optional<bool> save);
 
 /// Checks that the array is in scope. The reference is good until the next array is made.
 const ArrayInfo& info_of(Recorder& r, int array);
 Node size_of(Recorder& r, int array);
+/// In elements.
+Node stride_of(Recorder& r, int array, std::size_t axis);
+/// Of the first element. The kernel, or another that it tells, may then write to the array.
+Node expose_address(Recorder& r, int array);
 /// The view without `axis`, at `index` along it.
 int fix_axis(Recorder& r, int array, std::size_t axis, Node index);
 /// As Python slices: a negative bound counts from the end, and one outside is clipped.
@@ -40,6 +46,8 @@ void store_element(Recorder& r, const ElementInfo& element, ValueId value);
 // In hazards.cpp: what the caller must guarantee about the arrays, or else the kernel checks.
 
 void note_access(Recorder& r, const ElementInfo& element, bool write);
+/// By DMA or an atomic, where keeping workers apart is the user's business.
+void note_explicit_access(Recorder& r, int array, bool write);
 void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_worker);
 /// Call just before a closed loop is added.
 void finish_arrays(Recorder& r, Scope& loop);

@@ -101,8 +101,8 @@ ValueId Builder::make(Value value) {
     if (const ValueId folded = fold(value); folded != none) return folded;
     if (const ValueId expanded = expand ? expand(value) : none; expanded != none) return expanded;
   }
-  if (value.op == Op::read_channel) first_load_ = static_cast<ValueId>(tree.values.size());
-  if (!optimise_ || value.op == Op::read_channel) return place(value, block());
+  if (has_effect(value.op)) first_load_ = static_cast<ValueId>(tree.values.size());
+  if (!optimise_ || has_effect(value.op)) return place(value, block());
   BlockId home = pure ? 0 : block();
   for (const ValueId arg : value.args) {
     if (arg != none && depth(tree[arg].block) > depth(home)) home = tree[arg].block;

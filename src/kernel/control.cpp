@@ -102,6 +102,14 @@ BlockId open_single(Recorder& r) {
       .body;
 }
 
+BlockId open_mutex(Recorder& r, std::function<void()> unlock) {
+  return open_scope(r, {.kind = Kind::mutex,
+                        .differs = true,
+                        .condition = Node::of(r, DType::boolean, 1).id(),
+                        .unlock = std::move(unlock)})
+      .body;
+}
+
 BlockId open_while(Recorder& r) { return open_scope(r, {Kind::while_}).body; }
 
 void test_while(Recorder& r, BlockId body, Node condition) {
@@ -188,14 +196,17 @@ void close(Recorder& r, BlockId body) {
     r.add(Subroutine{static_cast<int>(r.subroutines.size()) - 1, body});
   } else {
     r.add(If{scope.condition, body});
-    r.last_if = body;
+    r.last_if = scope.unlock ? none : body;
   }
+  if (scope.unlock) scope.unlock();
   if (scope.break_label != none) r.add(Bind{scope.break_label});
   if (team_work) add_barrier(r);
 }
 
 void leave_loop(Recorder& r, bool breaks) {
   Scope* scope = r.find_scope([](const Scope& s) { return s.kind != Kind::branch; });
+  if (scope != nullptr && scope->kind == Kind::mutex)
+    r.fail("break_ and continue_ cannot leave a mutex locked");
   if (scope == nullptr || (scope->kind != Kind::loop && scope->kind != Kind::while_))
     r.fail("break_ and continue_ need a synthetic loop around them");
   scope->differs |= leave_scopes(r, scope);
@@ -208,9 +219,9 @@ void leave_loop(Recorder& r, bool breaks) {
 }
 
 void ret(Recorder& r, ValueId value) {
-  if (r.find_scope([](const Scope& s) { return is_team_work(s) || s.kind == Kind::subroutine; }) !=
+  if (r.find_scope([](const Scope& s) { return is_team_work(s) || s.kind >= Kind::subroutine; }) !=
       nullptr) {
-    r.fail("ret cannot stand in a parallel loop, single() or a subroutine");
+    r.fail("ret cannot stand in a parallel loop, single(), a mutex or a subroutine");
   }
   r.workers_may_have_left |= leave_scopes(r, r.scopes.data());
   auto& result = r.tree.signature.result;

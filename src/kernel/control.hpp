@@ -9,6 +9,8 @@ namespace synth::kernel {
 BlockId open_if(Recorder& r, Node condition);
 BlockId open_else(Recorder& r);
 BlockId open_single(Recorder& r);
+/// The lock has been taken. `close` calls `unlock`.
+BlockId open_mutex(Recorder& r, std::function<void()> unlock);
 BlockId open_while(Recorder& r);
 /// Ends the condition of the While that has just opened.
 void test_while(Recorder& r, BlockId body, Node condition);

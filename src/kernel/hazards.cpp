@@ -9,11 +9,15 @@ namespace synth::kernel {
 namespace {
 
 void note_write(Recorder& r, int parameter, bool depends_on_worker) {
+  if (parameter < 0) {
+    r.tree.writes_by_address = true;
+    return;
+  }
   r.tree.signature.parameters[parameter].written = true;
+  depends_on_worker |= r.find_scope([](const Scope& scope) { return scope.differs; }) != nullptr;
   if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine) {
-    r.subroutines.back().written.push_back(parameter);  // judged at each call
-  } else if (!depends_on_worker &&
-             r.find_scope([](const Scope& scope) { return scope.differs; }) == nullptr) {
+    r.subroutines.back().written.emplace_back(parameter, depends_on_worker);  // judged at each call
+  } else if (!depends_on_worker) {
     r.tree.signature.unshared_write = parameter;
   }
 }
@@ -33,6 +37,7 @@ void keep_apart(Recorder& r, Scope& loop, const ArrayInfo& buffer, int parameter
     }
     return;
   }
+  if (buffer.parameter < 0 || parameter < 0) return;
   auto& disjoint = r.tree.signature.disjoint;
   const object::Signature::Pair pair = std::minmax(buffer.parameter, parameter);
   if (std::ranges::find(disjoint, pair) == disjoint.end()) disjoint.push_back(pair);
@@ -108,14 +113,21 @@ void note_access(Recorder& r, const ElementInfo& element, bool write) {
   }
 }
 
+void note_explicit_access(Recorder& r, int array, bool write) {
+  const ValueId anywhere =
+      r.declare({.op = Op::constant, .type = {DType::int32}, .traits = trait::worker});
+  note_access(r, {array, {anywhere}}, write);
+}
+
 void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_worker) {
   r.tree.accesses += subroutine.accessed.empty() ? 0 : 1;
   if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine) {
     std::ranges::copy(subroutine.accessed, std::back_inserter(r.subroutines.back().accessed));
   }
-  for (const int parameter : subroutine.written) note_write(r, parameter, depends_on_worker);
+  for (const auto& [parameter, is_own_part] : subroutine.written)
+    note_write(r, parameter, is_own_part || depends_on_worker);
   each_buffer(r, [&](Scope& scope, const ArrayInfo& buffer) {
-    for (const int parameter : subroutine.written) keep_apart(r, scope, buffer, parameter);
+    for (const auto& write : subroutine.written) keep_apart(r, scope, buffer, write.first);
     for (const int parameter : subroutine.accessed)
       scope.read_aside.emplace_back(&buffer - r.arrays.data(), parameter);
   });

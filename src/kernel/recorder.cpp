@@ -152,6 +152,7 @@ void Recorder::assign(VariableId variable, ValueId value) {
 
 int Recorder::add_parameter(object::Parameter parameter) {
   auto& parameters = tree.signature.parameters;
+  if (parameter.name.empty()) fail("a parameter needs a name");
   if (std::ranges::any_of(parameters,
                           [&](const auto& other) { return other.name == parameter.name; })) {
     fail(fmt::format("there is a parameter named '{}' already", parameter.name));

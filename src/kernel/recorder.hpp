@@ -21,8 +21,10 @@ struct ArrayInfo {
   DType dtype;
   ValueId address;
   std::vector<Axis> axes;
-  int root;              // the array that it is a view of, or itself
-  int parameter = none;  // what it is a view or a buffer of; none for a local array
+  int root;  // the array that it is a view of, or itself
+  /// What it is a view or a buffer of: none for a local array, and below that for one that is known
+  /// only by its address.
+  int parameter = none;
   bool in_main_memory = true;
   bool contiguous = true;
   bool aligned = true;
@@ -33,7 +35,7 @@ struct ArrayInfo {
 
 /// An open loop, branch or subroutine.
 struct Scope {
-  enum class Kind : std::uint8_t { loop, while_, branch, single, subroutine };
+  enum class Kind : std::uint8_t { loop, while_, branch, single, subroutine, mutex };
 
   Kind kind;
   BlockId body = none;
@@ -44,6 +46,7 @@ struct Scope {
   bool is_else = false;
   int break_label = none;
   int continue_label = none;
+  std::function<void()> unlock{};
 
   Loop loop{};
   bool is_inner_half = false;  // of an SPU's loop over main memory
@@ -66,8 +69,8 @@ struct Scope {
 struct SubroutineInfo {
   std::vector<VariableId> parameters;
   VariableId result = none;
-  // Parameters of the kernel
-  std::vector<int> written{};
+  // Parameters of the kernel; a written one with whether the place depends on the worker
+  std::vector<std::pair<int, bool>> written{};
   std::vector<int> accessed{};
   BlockId body = none;
   BlockId end = none;  // after its last block
@@ -146,6 +149,10 @@ class Recorder : public Builder {
   int backing_array = none;
   std::map<VariableId, int> backing_offsets;
   int backing_used = 0;
+
+  /// Local store for the helpers: a line for atomics and signals, and room for copies.
+  std::optional<Node> scratch_line;
+  std::optional<Node> scratch_buffer;
 
   BlockId last_if = none;  // the body of the if_ that closed last
 

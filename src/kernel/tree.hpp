@@ -33,11 +33,17 @@ enum class Op : std::uint8_t {
   buffer_address,
   buffer_extent,
   // These depend on where they stand.
-  read,          // variable `number`
-  element,       // of the array at address args[0], at index args[1]; `number` is an Access
-  load,          // from address args[0] + args[1] + number; args[1] may be none
+  read,     // variable `number`
+  element,  // of the array at address args[0], at index args[1]; `number` is an Access
+  load,     // from address args[0] + args[1] + number; args[1] may be none
+  // These happen where they stand, even if nothing uses them.
   read_channel,  // `number`
-  frame,         // the address `number` bytes below the top of a PPE thread's frame
+  channel_count,
+  load_register,      // on the PPE: a word of problem state, at args[0]
+  load_reserved,      // on the PPE: a word or a doubleword at args[0]
+  store_conditional,  // of args[1] there; gives bool
+  // The address `number` bytes below the top of a PPE thread's frame
+  frame,
   // These depend on their arguments alone, which have the type of the result unless noted.
   add,
   sub,
@@ -77,6 +83,7 @@ enum class Op : std::uint8_t {
 };
 
 constexpr bool is_free(Op op) { return op <= Op::workspace; }
+constexpr bool has_effect(Op op) { return op >= Op::read_channel && op < Op::frame; }
 constexpr bool is_pure(Op op) { return op >= Op::frame; }
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; }
 std::string_view name_of(Op op);
@@ -161,9 +168,11 @@ struct WriteChannel {
   int channel;
   ValueId value;
 };
-/// On the PPE: keeps memory accesses on their side, or else lets other threads run.
-struct Order {
-  bool pause;
+/// For the PPE.
+enum class Order : std::uint8_t {
+  pause,      // lets other threads run
+  memory,     // keeps accesses to memory on their side
+  registers,  // those to problem state too
 };
 /// Every worker waits for all. `accesses` counts the accesses to main memory recorded before it,
 /// which tell whether it is needed; it is -1 if the user asked for it.
@@ -274,6 +283,7 @@ struct Facts {
   int accesses = 0;                     // to main memory
   RawUsage raw_usage{};
   bool has_raw_branches = false;
+  bool writes_by_address = false;  // to an array that is no parameter
   /// Whether the user, and not just an SPU's var_iter, lets iterations run out of order.
   bool reordered_by_hand = false;
 };

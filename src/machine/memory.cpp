@@ -32,65 +32,132 @@ Memory::Memory(u64 base, u64 size, u64 text_size) : low_(base, size, text_size, 
   regions_.reserve(usual);
   windows_.reserve(2 * usual + 2);
   windows_.resize(2);
-  add({"", base, low_.data(), size, low_flip, true}, low_.text_end() - base);
+  set(0, {"", base, low_.data(), size, low_flip, Use::writable}, low_.text_end() - base);
 }
 
-u64 Memory::map(std::string_view name, std::byte* host, u64 size, unsigned element, bool writable) {
+u64 Memory::map(std::string_view name, std::byte* host, u64 size, unsigned element, Use use) {
   if (size >= u64{1} << (region_shift - 1)) {
     throw ValueError(fmt::format("array '{}' has {} bytes; the limit is 512 GiB", name, size));
   }
-  const u64 base = region_count() << region_shift;
-  add({name, base, host, size, element - 1, writable}, writable ? 0 : size);
+  u64 index = 1;
+  while (index < region_count() && !regions_[index].name.empty()) ++index;
+  const u64 base = index << region_shift;
+  set(index, {name, base, host, size, element - 1, use}, use == Use::read_only ? size : 0);
   return base;
 }
 
-void Memory::add(const Region& region, u64 first_writable) {
-  regions_.push_back(region);
-  windows_.insert(windows_.end() - 2,
-                  {make_window(region.base, region.host, region.size, region.flip),
-                   make_window(region.base + first_writable, region.host + first_writable,
-                               region.size - first_writable, region.flip)});
+void Memory::unmap(u64 address) { set(address >> region_shift, {}, 0); }
+
+void Memory::attach(Storage& local_store, Device& problem_state) {
+  const u64 base = spu::first_local_store + spus_.size() * spu::spu_spacing;
+  spus_.push_back(
+      {{"", base, local_store.data(), local_store.size(), local_store.at(0).flip, Use::writable},
+       &local_store,
+       &problem_state});
+}
+
+void Memory::set(std::size_t index, const Region& region, u64 first_writable) {
+  if (index == regions_.size()) {
+    regions_.emplace_back();
+    windows_.resize(windows_.size() + 2);
+  }
+  regions_[index] = region;
+  windows_[2 * index] = make_window(region.base, region.host, region.size, region.flip);
+  windows_[2 * index + 1] = make_window(region.base + first_writable, region.host + first_writable,
+                                        region.size - first_writable, region.flip);
+}
+
+const Memory::AttachedSpu* Memory::spu_at(u64 address) const {
+  const u64 number = (address - spu::first_local_store) / spu::spu_spacing;
+  return number < spus_.size() ? &spus_[number] : nullptr;
 }
 
 const Memory::Region& Memory::find(u64 address, u64 size, bool padded,
                                    std::string_view action) const {
   // An address just below an array is reported against that array.
   const u64 index = (address + (u64{1} << (region_shift - 1))) >> region_shift;
+  const AttachedSpu* spu = spu_at(address);
   if (index < region_count()) {
-    const Region& region = regions_[index];
+    const Region& region = spu != nullptr ? spu->region : regions_[index];
     const u64 limit = padded ? (region.size + line_size - 1) & ~(line_size - 1) : region.size;
     const u64 offset = address - region.base;
-    if (offset <= limit && size <= limit - offset) return region;
-    if (index != 0) {
+    if (offset <= limit && size <= limit - offset && (index == 0 || !region.name.empty()))
+      return region;
+    if (!region.name.empty()) {
       throw Trap(fmt::format("{} of {} bytes at offset {} is outside array '{}' of {} bytes",
                              action, size, static_cast<s64>(offset), region.name, region.size));
     }
   }
-  throw Trap(fmt::format("{} of {} bytes at unmapped address 0x{:x}", action, size, address));
+  std::string reason;
+  if (const u64 number = (address - spu::first_local_store) / spu::spu_spacing;
+      number < spu::max_spus) {
+    reason = (spu != nullptr ? ": that leaves the local store of SPU " : ": this run has no SPU ") +
+             std::to_string(number);
+  }
+  throw Trap(
+      fmt::format("{} of {} bytes at unmapped address 0x{:x}{}", action, size, address, reason));
 }
 
-void Memory::read(u64 address, Cursor to, u64 size, Access access) const {
-  const Region& region = find(address, size, access != Access::scalar, action_name(access, false));
-  const u64 backed = region.backed(address, size);
-  copy(to, region.at(address), backed);
-  for (u64 at = backed; at < size; ++at) to.base[(to.offset + at) ^ to.flip] = std::byte{0};
+std::pair<Device*, u32> Memory::find_register(u64 address, u64 size,
+                                              std::string_view action) const {
+  const auto offset = static_cast<u32>(address % spu::spu_spacing - spu::local_store_size);
+  if ((size != 4 || offset % 4 != 0) && (size != 8 || offset != spu::PS_MULTISOURCE_SYNC)) {
+    throw Trap(
+        fmt::format("{} of {} bytes at problem-state offset 0x{:x}: a register takes one "
+                    "aligned word",
+                    action, size, offset));
+  }
+  return {spu_at(address)->problem_state, offset};
 }
 
-void Memory::write(u64 address, Cursor from, u64 size, Access access) {
+Memory::Place Memory::place_to_read(u64 address, u64 size, Access access) const {
+  return find(address, size, access != Access::scalar, action_name(access, false))
+      .at(address, size);
+}
+
+Memory::Place Memory::place_to_write(u64 address, Cursor from, u64 size, Access access) const {
   const std::string_view action = action_name(access, true);
   const Region& region = find(address, size, access == Access::quadword, action);
-  if (!region.writable) {
+  if (region.use == Use::read_only) {
     throw Trap(fmt::format("{} of {} bytes at offset {} of array '{}', which is read-only", action,
                            size, address - region.base, region.name));
   }
-  const u64 backed = region.backed(address, size);
-  for (u64 at = backed; at < size; ++at) {
+  const Place place = region.at(address, size);
+  for (u64 at = place.backed; at < size; ++at) {
     // Only zeros may land on the padding; anything else gets the error for the exact size.
     if (from.base[(from.offset + at) ^ from.flip] != std::byte{0})
-      find(address, size, false, action);
+      static_cast<void>(find(address, size, false, action));
   }
-  copy(region.at(address), from, backed);
+  return place;
+}
+
+void Memory::note_write(u64 address, u64 size) {
+  if (const AttachedSpu* spu = spu_at(address))
+    return spu->local_store->note_write(address - spu->region.base, size);
   low_.note_write(address, size);
+}
+
+void Memory::read(u64 address, Cursor to, u64 size, Access access) const {
+  if (is_problem_state(address) && spu_at(address) != nullptr) {
+    const auto [device, offset] = find_register(address, size, action_name(access, false));
+    u64 value = device->read(offset);
+    return copy(to, cursor_at(value, size), size);
+  }
+  const Place place = place_to_read(address, size, access);
+  copy(to, place.at, place.backed);
+  for (u64 at = place.backed; at < size; ++at) to.base[(to.offset + at) ^ to.flip] = std::byte{0};
+}
+
+void Memory::write(u64 address, Cursor from, u64 size, Access access) {
+  if (is_problem_state(address) && spu_at(address) != nullptr) {
+    const auto [device, offset] = find_register(address, size, action_name(access, true));
+    u64 value = 0;
+    copy(cursor_at(value, size), from, size);
+    return device->write(offset, static_cast<u32>(value));
+  }
+  const Place place = place_to_write(address, from, size, access);
+  copy(place.at, from, place.backed);
+  note_write(address, size);
 }
 
 }  // namespace synth::machine

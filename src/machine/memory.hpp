@@ -1,4 +1,5 @@
-// Main storage: a low region for code and stacks, and the user's arrays mapped in place.
+// Main storage: a low region for code and stacks, the user's arrays mapped in place, and the local
+// store and problem state of each SPU.
 #pragma once
 
 #include <cstring>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "machine/storage.hpp"
+#include "synth/isa/spu.hpp"
 
 namespace synth::machine {
 
@@ -20,6 +22,30 @@ struct alignas(16) Window {
 };
 static_assert(sizeof(Window) == 128);
 
+/// Host addresses. They tell places apart across runs too.
+struct Span {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  static Span of(Cursor at, u64 size) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(at.base) + at.offset;
+    return {begin, begin + size};
+  }
+  bool operator==(const Span&) const = default;
+  [[nodiscard]] u64 size() const { return end - begin; }
+  [[nodiscard]] bool overlaps(Span other) const {
+    return std::max(begin, other.begin) < std::min(end, other.end);
+  }
+};
+
+/// 32-bit registers in main storage, which any thread may use.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual u32 read(u32 offset) = 0;
+  virtual void write(u32 offset, u32 value) = 0;
+};
+
 class Memory {
  public:
   /// The address bits from here up pick the region.
@@ -32,14 +58,42 @@ class Memory {
     dma,       // a get may
   };
 
+  enum class Use : u8 {
+    read_only,
+    writable,
+    meeting,  // only the run's own barriers use it, so a core that reads it again is waiting
+  };
+
+  /// Where the bytes of an access are. Padding may follow the `backed` ones.
+  struct Place {
+    Cursor at;
+    u64 backed;
+    Use use;
+
+    [[nodiscard]] Span span() const { return Span::of(at, backed); }
+  };
+
   /// The low region. Its size is a multiple of the line size.
   Memory(u64 base, u64 size, u64 text_size);
 
+  // No core may run during these three, and each must read the map again afterwards.
+
   /// Maps host memory of `element`-byte little-endian items, and returns its guest address.
-  /// All regions are mapped before any core is made. `name` must outlive the map.
-  u64 map(std::string_view name, std::byte* host, u64 size, unsigned element, bool writable);
+  /// `name` is not empty, and outlives the mapping.
+  u64 map(std::string_view name, std::byte* host, u64 size, unsigned element, Use use);
+  /// Of the region that holds the address.
+  void unmap(u64 address);
+  /// Maps the next SPU.
+  void attach(Storage& local_store, Device& problem_state);
+
+  [[nodiscard]] static bool is_problem_state(u64 address) {
+    const u64 offset = address - spu::first_local_store;
+    return offset < spu::max_spus * spu::spu_spacing &&
+           offset % spu::spu_spacing >= spu::local_store_size;
+  }
 
   [[nodiscard]] Storage& low() { return low_; }
+  [[nodiscard]] const Storage& low() const { return low_; }
   [[nodiscard]] u64 region_count() const { return regions_.size(); }
   /// A read and a write window for each region, then an empty pair.
   [[nodiscard]] const Window* windows() const { return windows_.data(); }
@@ -56,39 +110,49 @@ class Memory {
     return windows_[2 * std::min(address >> region_shift, region_count()) + (write ? 1 : 0)];
   }
 
-  /// Tells a mapped line apart from all others, across runs too.
-  [[nodiscard]] std::uintptr_t host_line(u64 address) const {
-    const Window& whole = window(address, false);
-    return reinterpret_cast<std::uintptr_t>(whole.host) +
-           ((address & ~(line_size - 1)) - whole.begin);
-  }
-
   /// Any access. One that is not allowed throws a Trap and changes nothing.
   void read(u64 address, Cursor to, u64 size, Access access) const;
   void write(u64 address, Cursor from, u64 size, Access access);
 
+  /// The same checks without the access, for anything but problem state.
+  [[nodiscard]] Place place_to_read(u64 address, u64 size, Access access) const;
+  [[nodiscard]] Place place_to_write(u64 address, Cursor from, u64 size, Access access) const;
+  /// Call after writing to a place.
+  void note_write(u64 address, u64 size);
+
  private:
   struct Region {
-    std::string_view name;
+    std::string_view name;  // empty for all but arrays
     u64 base;
     std::byte* host;
     u64 size;
     unsigned flip;
-    bool writable;
+    Use use;
 
-    [[nodiscard]] Cursor at(u64 address) const { return {host, address - base, flip}; }
-    /// How many of these bytes have host memory behind them.
-    [[nodiscard]] u64 backed(u64 address, u64 count) const {
-      return std::min(count, size - std::min(size, address - base));
+    [[nodiscard]] Place at(u64 address, u64 count) const {
+      return {{host, address - base, flip},
+              std::min(count, size - std::min(size, address - base)),
+              use};
     }
   };
+  struct AttachedSpu {
+    Region region;
+    Storage* local_store;
+    Device* problem_state;
+  };
 
-  void add(const Region& region, u64 first_writable);
-  const Region& find(u64 address, u64 size, bool padded, std::string_view action) const;
+  void set(std::size_t index, const Region& region, u64 first_writable);
+  [[nodiscard]] const AttachedSpu* spu_at(u64 address) const;
+  [[nodiscard]] const Region& find(u64 address, u64 size, bool padded,
+                                   std::string_view action) const;
+  /// The device and the offset in it.
+  [[nodiscard]] std::pair<Device*, u32> find_register(u64 address, u64 size,
+                                                      std::string_view action) const;
 
   Storage low_;
   std::vector<Region> regions_;
   std::vector<Window> windows_;
+  std::vector<AttachedSpu> spus_;
 };
 
 }  // namespace synth::machine

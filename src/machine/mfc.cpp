@@ -2,82 +2,140 @@
 
 #include <fmt/core.h>
 
-#include "machine/reservation.hpp"
-#include "machine/trap.hpp"
-#include "synth/isa/spu.hpp"
+#include <utility>
 
 namespace synth::machine {
 namespace {
 
-void check_transfer(u32 local, u64 address, u32 size) {
-  if (size > spu::max_dma_size || (size % 16 != 0 && (size > 8 || !std::has_single_bit(size)))) {
-    throw Trap(fmt::format(
-        "DMA of {} bytes: the size must be 1, 2, 4, 8 or a multiple of 16 up to 16384", size));
-  }
-  const u32 alignment = std::min(size, 16U);
-  if (address % alignment != 0 || (address ^ local) % 16 != 0) {
-    throw Trap(
-        fmt::format("DMA of {} bytes between local store 0x{:x} and 0x{:x}: both addresses "
-                    "must be multiples of {} with equal low four bits",
-                    size, local, address, alignment));
-  }
-}
+constexpr u64 line_mask = ~(Memory::line_size - 1);
 
 }  // namespace
 
-void Mfc::enqueue(u32 opcode) {
-  opcode &= 0xFFFF;  // the class IDs above it only tune the bus
-  const u32 local = next.local % spu::local_store_size;
-  const u64 address = u64{next.address_high} << 32 | next.address_low;
-  if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
-    return run_atomic(opcode, local & ~127U, address);
-  const u32 ordering = opcode & (spu::MFC_BARRIER | spu::MFC_FENCE);
-  const u32 direction = opcode - ordering;
-  if (ordering == 3 || (direction != spu::MFC_GET && direction != spu::MFC_PUT)) {
-    throw Trap(fmt::format("MFC command 0x{:x} is not a get, a put or an atomic", opcode));
-  }
-  if (next.tag > 31) throw Trap(fmt::format("DMA tag {} is outside 0..31", next.tag));
-  if (next.size == 0) return;
-
-  check_transfer(local, address, next.size);
-  const u32 before_wrap = std::min(next.size, spu::local_store_size - local);
-  transfer(direction == spu::MFC_PUT, local, address, before_wrap);
-  if (before_wrap < next.size) {
-    transfer(direction == spu::MFC_PUT, 0, address + before_wrap, next.size - before_wrap);
-  }
+bool Mfc::would_spin(u32 opcode) {
+  if (opcode != spu::MFC_GETLLAR || !spu_.reservation.is_meeting_at(address() & line_mask))
+    return false;
+  look_at_reservation();
+  return spu_.reservation.is_held();
 }
 
-void Mfc::run_atomic(u32 opcode, u32 local, u64 address) {
+void Mfc::enqueue(u32 opcode, u64 pc) {
+  opcode &= 0xFFFF;
+  if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
+    return run_atomic(opcode, pc);
+  queue_.push({opcode,
+               parameter(spu::MFC_LSA),
+               address(),
+               parameter(spu::MFC_Size),
+               parameter(spu::MFC_TagID),
+               {&spu_, pc}});
+  settle();
+}
+
+void Mfc::run_atomic(u32 opcode, u64 pc) {
   constexpr u32 put_failed = 1, put_unconditionally = 2, got_line = 4;
+  constexpr unsigned size = Memory::line_size;
+  const u64 local = parameter(spu::MFC_LSA) % spu::local_store_size & line_mask;
+  const u64 line = address() & line_mask;
+  Reservation& reservation = spu_.reservation;
+  if (spu_.checker != nullptr)
+    spu_.checker->access(spu_, pc, local, size, opcode == spu::MFC_GETLLAR);
   if (opcode == spu::MFC_GETLLAR) {
-    // An SPU that reads the same thing again is waiting for a peer.
-    if (!spu_.reservation.load_line(spu_.memory, address, local_store_.at(local))) spu_.yield();
-    local_store_.note_write(local, Memory::line_size);
-    atomic_status = got_line;
+    look_at_reservation();
+    // An SPU that reads again what has not changed is waiting for a peer.
+    if (reservation.is_held()) spu_.hurry();
+    reservation.load(spu_.memory, line, local_store_.at(local), size);
+    local_store_.note_write(local, size);
+    atomic_status_ = got_line;
     return;
   }
   const bool conditional = opcode == spu::MFC_PUTLLC;
-  const bool stored =
-      spu_.reservation.store_line(spu_.memory, address, local_store_.at(local), conditional);
-  atomic_status = !conditional ? put_unconditionally : stored ? 0 : put_failed;
+  const auto [stored, ended_a_wait] =
+      conditional ? reservation.store_conditional(spu_.memory, line, local_store_.at(local), size)
+                  : reservation.store_line(spu_.memory, line, local_store_.at(local));
+  if (!stored) look_at_reservation();
+  if (ended_a_wait) spu_.alert_peers();
+  atomic_status_ = !conditional ? put_unconditionally : stored ? 0 : put_failed;
 }
 
-void Mfc::transfer(bool put, u32 local, u64 address, u32 size) {
-  if (put) {
-    spu_.memory.write(address, local_store_.at(local), size, Memory::Access::dma);
-    Reservation::lose(spu_.memory, address, size);
-  } else {
-    spu_.memory.read(address, local_store_.at(local), size, Memory::Access::dma);
-    local_store_.note_write(local, size);
+void Mfc::look_at_reservation() {
+  if (spu_.reservation.take_loss()) ports_.raise(spu::EVENT_RESERVATION_LOST);
+}
+
+void Mfc::settle() {
+  const CommandQueue::Effects effects = std::exchange(queue_.effects, {});
+  spu_.state[slot::budget] -= effects.bytes / 16;  // a slice full of DMA must end in time too
+  if (effects.alerts_peers) spu_.alert_peers();
+  if (effects.stalled_tags != 0 && stall_status_ == 0) ports_.raise(spu::EVENT_LIST_STALL);
+  stall_status_ |= effects.stalled_tags;
+  if (std::exchange(was_full_, queue_.room() == 0) && !was_full_)
+    ports_.raise(spu::EVENT_QUEUE_SPACE);
+  if (!request_) return;
+  const u32 idle = tag_mask_ & ~queue_.busy_tags();
+  if (*request_ == spu::MFC_TAG_UPDATE_ANY
+          ? idle == 0
+          : *request_ == spu::MFC_TAG_UPDATE_ALL && idle != tag_mask_)
+    return;
+  request_.reset();
+  tag_status_ = idle;
+  tag_status_bound_ = queue_.next_number();
+  ports_.raise(spu::EVENT_TAG_STATUS);
+}
+
+bool Mfc::step() {
+  if (queue_.empty() || !queue_.step()) return false;
+  settle();
+  return true;
+}
+
+void Mfc::resume_lists(u32 tag) {
+  if (tag > 31) {
+    throw Trap(
+        fmt::format("a list stall is acknowledged with its tag, from 0 to 31, not 0x{:x}", tag));
   }
+  queue_.resume_lists(tag);
+  settle();
+}
+
+void Mfc::finish() {
+  if (spu_.checker != nullptr) spu_.checker->check_stop(&queue_);
+  while (step()) {
+  }
+}
+
+void Mfc::reset() {
+  queue_.clear();
+  spu_.reservation.clear();
+  spu_.reservation.take_loss();
+  request_ = tag_status_ = atomic_status_ = std::nullopt;
+  stall_status_ = 0;
+}
+
+void Mfc::set_tag_mask(u32 mask) {
+  tag_mask_ = mask;
+  if (request_) settle();
 }
 
 void Mfc::request_tag_status(u32 update) {
   if (update > spu::MFC_TAG_UPDATE_ALL) {
     throw Trap(fmt::format("tag update request {} is not 0, 1 or 2", update));
   }
-  tag_status = tag_mask;
-  if (update == spu::MFC_TAG_UPDATE_ANY && tag_mask == 0) tag_status.reset();
+  request_ = update;
+  tag_status_.reset();
+  settle();
+  if (update == spu::MFC_TAG_UPDATE_IMMEDIATE) step();  // or polling would never end
 }
+
+u32 Mfc::take_tag_status() {
+  const u32 tags = std::exchange(tag_status_, std::nullopt).value_or(0);
+  if (spu_.checker != nullptr) spu_.checker->complete(&queue_, tags, tag_status_bound_);
+  return tags;
+}
+
+u32 Mfc::take_stall_status() {
+  queue_.confirm_stalls(stall_status_);
+  return std::exchange(stall_status_, 0);
+}
+
+u32 Mfc::take_atomic_status() { return std::exchange(atomic_status_, std::nullopt).value_or(0); }
 
 }  // namespace synth::machine

@@ -1,42 +1,69 @@
-// An SPU's memory flow controller: DMA commands and their tag groups.
+// An SPU's side of its memory flow controller: commands, tag groups and atomics.
 #pragma once
 
 #include <optional>
 
-#include "machine/core.hpp"
+#include "machine/command_queue.hpp"
+#include "machine/ports.hpp"
 
 namespace synth::machine {
 
-/// A transfer completes as it is enqueued, which is one of the orders that the hardware allows.
+/// Its functions throw a Trap for what the hardware would refuse.
 class Mfc {
  public:
-  static constexpr unsigned queue_depth = 16;
+  Mfc(Core& spu, Storage& local_store, Ports& ports)
+      : spu_(spu), local_store_(local_store), ports_(ports), queue_(spu, local_store, false) {}
 
-  struct Command {
-    u32 local = 0;
-    u32 address_high = 0;
-    u32 address_low = 0;
-    u32 size = 0;
-    u32 tag = 0;
-  };
+  [[nodiscard]] const CommandQueue& queue() const { return queue_; }
 
-  Mfc(Core& spu, Storage& local_store) : spu_(spu), local_store_(local_store) {}
+  /// Whether the command would only read again a line that its run meets through.
+  [[nodiscard]] bool would_spin(u32 opcode);
+  /// With the parameters that the SPU has written. The queue must have room.
+  void enqueue(u32 opcode, u64 pc);
+  void resume_lists(u32 tag);
+  /// Lets one queued command go on. False if none can.
+  bool step();
+  /// Raises the event if the reservation has been lost.
+  void look_at_reservation();
+  /// Lets every command go on, since the SPU is about to stop.
+  void finish();
+  /// Drops the commands and the status that a program has left behind.
+  void reset();
 
-  /// Runs `next`. Throws a Trap if the hardware would refuse it.
-  void enqueue(u32 opcode);
+  [[nodiscard]] u32 tag_mask() const { return tag_mask_; }
+  void set_tag_mask(u32 mask);
   void request_tag_status(u32 update);
+  [[nodiscard]] bool has_request() const { return request_.has_value(); }
 
-  Command next;  // as the SPU has written it so far
-  u32 tag_mask = 0;
-  std::optional<u32> tag_status;
-  std::optional<u32> atomic_status;
+  [[nodiscard]] bool has_tag_status() const { return tag_status_.has_value(); }
+  [[nodiscard]] bool has_stall_status() const { return stall_status_ != 0; }
+  [[nodiscard]] bool has_atomic_status() const { return atomic_status_.has_value(); }
+  u32 take_tag_status();
+  u32 take_stall_status();
+  u32 take_atomic_status();
 
  private:
-  void run_atomic(u32 opcode, u32 local, u64 address);
-  void transfer(bool put, u32 local, u64 address, u32 size);
+  [[nodiscard]] u32 parameter(int channel) const {
+    return static_cast<u32>(spu_.state[slot::mfc_parameter(channel)]);
+  }
+  [[nodiscard]] u64 address() const {
+    return u64{parameter(spu::MFC_EAH)} << 32 | parameter(spu::MFC_EAL);
+  }
+  void run_atomic(u32 opcode, u64 pc);
+  /// Brings status and events up to date with the queue.
+  void settle();
 
   Core& spu_;
   Storage& local_store_;
+  Ports& ports_;
+  CommandQueue queue_;
+  bool was_full_ = false;
+  u32 tag_mask_ = 0;
+  std::optional<u32> request_;
+  std::optional<u32> tag_status_;
+  u64 tag_status_bound_ = 0;  // it speaks of the commands with a lower number
+  u32 stall_status_ = 0;
+  std::optional<u32> atomic_status_;
 };
 
 }  // namespace synth::machine

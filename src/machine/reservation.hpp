@@ -5,41 +5,61 @@
 
 namespace synth::machine {
 
-/// A conditional store or a DMA put by another core ends a reservation, also from another run on
-/// the same array. A plain store is noticed only if it changes the reserved value.
+/// A conditional store or a DMA put ends the reservations on its line, also those of other runs on
+/// the same array. A plain store is noticed only if it changes the reserved bytes.
 class Reservation {
  public:
+  struct Outcome {
+    bool stored = false;
+    bool ended_a_wait = false;
+  };
+
   Reservation() = default;
   Reservation(const Reservation&) = delete;
   Reservation& operator=(const Reservation&) = delete;
-  ~Reservation();
+  ~Reservation() { clear(); }
 
-  /// `size` is 4 or 8.
-  u64 load(Memory& memory, u64 address, unsigned size);
+  /// Reserves `size` bytes: a word, a doubleword or a whole line.
+  void load(Memory& memory, u64 address, Cursor to, unsigned size);
   /// Ends the reservation either way.
-  bool store(Memory& memory, u64 address, u64 value, unsigned size);
+  Outcome store_conditional(Memory& memory, u64 address, Cursor from, unsigned size);
+  Outcome store_line(Memory& memory, u64 address, Cursor from);
+  /// Loses the line, which may then be unmapped.
+  void clear();
 
-  /// The same for the whole line that holds `address`. The load returns whether it differs from the
-  /// last.
-  bool load_line(Memory& memory, u64 address, Cursor to);
-  bool store_line(Memory& memory, u64 address, Cursor from, bool conditional);
+  [[nodiscard]] bool is_held() const { return held_; }
+  /// Whether it is held on this line, which is meeting memory.
+  [[nodiscard]] bool is_meeting_at(u64 address) const {
+    return held_ && address == address_ && place_.use == Memory::Use::meeting;
+  }
+  /// True once for each reservation that another party has ended.
+  bool take_loss();
+  /// Whether the owner is blocked until then.
+  void set_awaited(bool awaited) { awaited_.store(awaited, std::memory_order_relaxed); }
 
-  /// Ends the reservations on the lines that a put has written.
-  static void lose(const Memory& memory, u64 address, u64 size);
+  // DMA transfers, which are atomic within a line. A put returns whether it ended a wait.
+  static void get(const Memory& memory, u64 address, Cursor to, u64 size);
+  static bool put(Memory& memory, u64 address, Cursor from, u64 size);
+  /// Call after a plain store, to end the others' reservations for certain.
+  bool end_others(Span written) const;
 
  private:
+  class Lock;
   using Line = std::array<std::byte, Memory::line_size>;
 
-  void hold(const Memory& memory, u64 address, unsigned size);
-  void release();
-  static void release_all(std::uintptr_t first, std::uintptr_t last);
+  [[nodiscard]] bool is_intact() const;
+  void note_loss();
 
-  // Guarded by the lock that all reservations share
-  std::uintptr_t line_ = 0;  // its host address, while held
+  // Other threads read `line_` while this is listed there, and set `lost_`.
+  Span line_;
+  std::atomic<bool> lost_ = false;
+  std::atomic<bool> awaited_ = false;
+
+  bool held_ = false;
+  bool unreported_loss_ = false;
   u64 address_ = 0;
-  u64 value_ = 0;
-  unsigned size_ = 0;               // 0 until the first load
-  std::unique_ptr<Line> contents_;  // of a line
+  Memory::Place place_{};
+  Line contents_{};  // of the place, in host order
 };
 
 }  // namespace synth::machine

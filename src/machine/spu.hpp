@@ -4,43 +4,70 @@
 #include <optional>
 
 #include "machine/core.hpp"
-#include "machine/mailbox.hpp"
+#include "machine/decrementer.hpp"
 #include "machine/mfc.hpp"
+#include "machine/problem_state.hpp"
 
 namespace synth::machine {
 
 class Spu final : public Core {
  public:
-  Spu(Memory& memory, u64 text_size);
+  /// libspe2's stop codes after which the SPU goes on.
+  static constexpr u32 c99_callback = 0x2100, posix_callback = 0x2101;
 
-  /// An access that has to wait does nothing, and leaves the SPU blocked.
+  /// Becomes the next SPU in the memory's map.
+  explicit Spu(Memory& memory);
+
+  /// Makes way for a program whose text has this size. Registers, data and mail stay.
+  void reset_program(u64 text_size);
+
+  // For instructions. An access that has to wait does nothing, and leaves the SPU blocked.
   std::optional<u32> read_channel(int channel);
-  void write_channel(int channel, u32 value);
-  [[nodiscard]] u32 channel_count(int channel) const;
+  void write_channel(int channel, u32 value, u64 pc);
+  u32 poll_channel(int channel);
+  void stop(u32 code);
 
-  void stop(u32 code) {
-    stop_code = code;
-    status = Status::stopped;
-  }
+  // For the executor
+  void begin_slice();
+  /// Call between instructions while interrupts are enabled.
+  void take_interrupt();
 
   [[nodiscard]] Storage& code() override { return local_store; }
-  [[nodiscard]] bool can_proceed() const override { return channel_count(blocked_on_) != 0; }
+  [[nodiscard]] bool can_proceed() override;
   [[nodiscard]] std::string awaited() const override;
-  [[nodiscard]] bool awaits_host() const override;
+  [[nodiscard]] Hope hope() const override;
+  [[nodiscard]] std::optional<u64> alarm() const override;
+  void obey_run_control() override {
+    problem_state.asks_for_stop() ? halt() : problem_state.obey_start();
+  }
+  void halt() override;
+  void end(Trap::Cause cause) override;
+  void publish_status() override;
 
   Storage local_store;
-  Mailbox in_mbox{4};
-  Mailbox out_mbox{1};
+  Ports ports;
+  ProblemState problem_state;
   u32 stop_code = 0;
   bool is_powerxcell = false;
 
  private:
-  void block(int channel) {
-    blocked_on_ = channel;
-    status = Status::blocked;
+  [[nodiscard]] u32 count(int channel) const;
+  /// Gives the MFC the time that it needs. False if the SPU is blocked all the same.
+  bool wait_for(int channel);
+  void block(int channel);
+  /// Raises the events that nobody announces.
+  void collect_events();
+  [[nodiscard]] bool interrupt_is_due() const {
+    return state[slot::interrupts_enabled] != 0 && ports.has_event();
+  }
+  /// The events that would end the wait.
+  [[nodiscard]] u32 awaited_events() const;
+  [[nodiscard]] bool waits_at_meeting() const {
+    return blocked_on_ == spu::MFC_Cmd && mfc_.queue().room() != 0;
   }
 
   Mfc mfc_;
+  Decrementer decrementer_;
   int blocked_on_ = 0;
 };
 

@@ -42,6 +42,8 @@ constexpr VecSlot pending_operand(int n) { return {65 + n}; }
 // SPU
 constexpr VecSlot spu(int n) { return {n}; }
 inline constexpr IntSlot srr0{0}, interrupts_enabled{1};
+/// What was last written to one of the channels from MFC_LSA to MFC_TagID.
+constexpr IntSlot mfc_parameter(int channel) { return {channel}; }
 
 }  // namespace slot
 

@@ -23,7 +23,7 @@ void copy_flipped(std::byte* to, const std::byte* from, u64 size) {
   }
 }
 
-void copy_plain(std::byte* to, const std::byte* from, u64 size) { std::memcpy(to, from, size); }
+void copy_plain(std::byte* to, const std::byte* from, u64 size) { std::memmove(to, from, size); }
 
 /// The allocator would give these back to the system, and each run would fault them in again.
 std::array<std::atomic<std::byte*>, 16> spare_local_stores;
@@ -57,12 +57,15 @@ void Storage::Release::operator()(std::byte* bytes) const {
 }
 
 Storage::Storage(u64 base, u64 size, u64 text_size, unsigned flip)
-    : bytes_(zeroed(size), {size}),
-      base_(base),
-      size_(size),
-      text_end_(base + ((text_size + 15) & ~u64{15})),
-      flip_(flip) {
+    : bytes_(zeroed(size), {size}), base_(base), size_(size), flip_(flip) {
   if (!bytes_) throw std::bad_alloc();
+  reset_text(text_size);
+}
+
+void Storage::reset_text(u64 text_size) {
+  text_end_ = base_ + ((text_size + 15) & ~u64{15});
+  version_.store(0, std::memory_order_relaxed);
+  written_ = {~u64{0}, 0};
 }
 
 u32 Storage::word(u64 address) const {

@@ -20,7 +20,12 @@ struct Cursor {
   unsigned flip;
 };
 
-/// Copies `size` guest bytes. The two ranges must not overlap.
+/// The low `size` bytes of a number.
+inline Cursor cursor_at(u64& number, u64 size) {
+  return {reinterpret_cast<std::byte*>(&number), 0, static_cast<unsigned>(size - 1)};
+}
+
+/// Copies `size` guest bytes. Where the two ranges overlap, the result is a mixture.
 void copy(Cursor to, Cursor from, u64 size);
 
 /// Zeroed memory that starts with the text of a program: the PPE's low region, or a local store.
@@ -37,6 +42,8 @@ class Storage {
   [[nodiscard]] u32 word(u64 address) const;
   /// For the loader: the write does not count as a change to the text.
   void load(u64 address, std::span<const u32> words);
+  /// Makes way for another program, while nothing else uses the storage.
+  void reset_text(u64 text_size);
 
   /// Every write by a guest that may touch the text is reported here, once it is done.
   void note_write(u64 address, u64 size) {
@@ -57,11 +64,11 @@ class Storage {
   std::unique_ptr<std::byte, Release> bytes_;
   u64 base_;
   u64 size_;
-  u64 text_end_;
+  u64 text_end_ = 0;
   unsigned flip_;
   std::atomic<u64> version_ = 0;
   mutable std::mutex mutex_;
-  std::pair<u64, u64> written_{~u64{0}, 0};
+  std::pair<u64, u64> written_;
 };
 
 }  // namespace synth::machine

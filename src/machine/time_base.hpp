@@ -7,11 +7,15 @@
 
 namespace synth::machine {
 
-/// Host time in a PS3's ticks of 79.8 MHz.
+/// A PS3's.
+using Ticks = std::chrono::duration<s64, std::ratio<1, 79'800'000>>;
+
+/// Host time.
 inline u64 time_base() {
-  using Ticks = std::chrono::duration<s64, std::ratio<1, 79'800'000>>;
-  return std::chrono::duration_cast<Ticks>(std::chrono::steady_clock::now().time_since_epoch())
-      .count();
+  // In whole numbers, the conversion would overflow after some months.
+  const std::chrono::duration<long double, std::nano> now =
+      std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<Ticks>(now).count();
 }
 
 }  // namespace synth::machine

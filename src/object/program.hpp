@@ -22,6 +22,8 @@ struct Parameter {
   int rank = 0;  // 0 for a scalar
   bool written = false;
   std::optional<ArrayView> bound{};
+  /// The kernel has taken its address, through which anyone may write.
+  bool exposed = false;
 };
 
 struct ResultType {
@@ -58,6 +60,14 @@ struct Signature {
     int count = (takes_rank ? 2 : 0) + (takes_workspace ? 1 : 0);
     for (const Parameter& parameter : parameters) count += 1 + parameter.rank;
     return count;
+  }
+
+  [[nodiscard]] std::vector<std::string> declared_names() const {
+    std::vector<std::string> names;
+    for (const Parameter& parameter : parameters) {
+      if (!parameter.bound) names.push_back(parameter.name);
+    }
+    return names;
   }
 
   /// The parameters' indices in the order they are passed: bound arrays come last.

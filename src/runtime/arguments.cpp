@@ -1,6 +1,6 @@
 #include "runtime/arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -129,11 +129,8 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
   const auto declared =
       std::ranges::count_if(parameters, [](const Parameter& p) { return !p.bound; });
   if (declared != std::ssize(arguments)) {
-    std::string names;
-    for (const Parameter& p : parameters)
-      names += p.bound ? "" : (names.empty() ? "" : ", ") + p.name;
-    throw TypeError(fmt::format("the kernel takes {} arguments ({}), not {}", declared, names,
-                                arguments.size()));
+    throw TypeError(fmt::format("the kernel takes {} arguments ({}), not {}", declared,
+                                fmt::join(signature.declared_names(), ", "), arguments.size()));
   }
   std::vector<const ArrayView*> views(parameters.size());
   const Argument* next = arguments.data();
@@ -146,8 +143,9 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
     const ArrayView& view =
         checked_array(program.isa, parameter, parameter.bound ? nullptr : next++);
     views[index] = &view;
-    add_array(bound, parameter.name, view,
-              parameter.written || (signature.has_raw_code && view.writable));
+    add_array(
+        bound, parameter.name, view,
+        parameter.written || ((signature.has_raw_code || parameter.exposed) && view.writable));
     for (const ArrayView::Axis& axis : view.axes)
       bound.values.push_back({{object::size_dtype(program.isa), false, axis.extent}});
   }
@@ -175,7 +173,7 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
   if (signature.takes_workspace) {
     const auto lines = std::make_shared<std::vector<u64>>(workers * object::workspace_share / 8);
     bound.workspace = static_cast<int>(bound.arrays.size());
-    bound.arrays.push_back({"<workspace>", std::span(*lines), true});
+    bound.arrays.push_back({"<workspace>", std::span(*lines), true, true});
     bound.arrays.back().view.owner = lines;
   }
   for (std::size_t i = 0; program.is_executable && i < bound.values.size(); ++i) {
@@ -197,6 +195,12 @@ void BoundArguments::map(machine::Memory& memory) {
       const V128 image = in_preferred_slot(resolve(block.values[i]));
       std::memcpy(arrays[block.array].view.data + 16 * i, &image, 16);
     }
+  }
+}
+
+void BoundArguments::unmap(machine::Memory& memory) const {
+  for (const MappedArray& array : arrays) {
+    if (array.address != 0) memory.unmap(array.address);
   }
 }
 

@@ -27,6 +27,7 @@ struct BoundArguments {
 
   /// Maps the arrays, and fills the blocks.
   void map(machine::Memory& memory);
+  void unmap(machine::Memory& memory) const;
   /// Call after `map`.
   [[nodiscard]] Scalar resolve(const Value& value) const {
     return value.array < 0 ? value.scalar : Scalar::of(arrays[value.array].address);

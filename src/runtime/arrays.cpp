@@ -30,27 +30,54 @@ s64 gap(const std::byte* from, const std::byte* to) {
 
 unsigned element_size(const ArrayView& view) { return view.big_endian ? 1 : size_of(view.dtype); }
 
-/// Moves the elements between the array and its packed copy, and returns the copy's end.
+/// Calls `visit` on each element and its offset in a packed copy. Returns the offset of the end.
 template <std::size_t Size>
-std::byte* transfer(std::span<const ArrayView::Axis> axes, std::byte* strided, std::byte* packed,
-                    bool back) {
+std::size_t walk(std::span<const ArrayView::Axis> axes, std::byte* strided, std::size_t offset,
+                 const auto& visit) {
   const auto [extent, stride] = axes.front();
   for (s64 i = 0; i < static_cast<s64>(extent); ++i) {
     std::byte* const item = strided + i * stride;
     if (axes.size() > 1) {
-      packed = transfer<Size>(axes.subspan(1), item, packed, back);
+      offset = walk<Size>(axes.subspan(1), item, offset, visit);
     } else {
-      back ? std::memcpy(item, packed, Size) : std::memcpy(packed, item, Size);
-      packed += Size;
+      visit(std::span<std::byte, Size>(item, Size), offset);
+      offset += Size;
     }
   }
-  return packed;
+  return offset;
 }
 
-void transfer(MappedArray& array, bool back) {
-  constexpr std::array by_size{transfer<1>, transfer<2>, transfer<4>, transfer<8>};
-  const auto size = static_cast<unsigned>(size_of(array.view.dtype));
-  by_size[std::countr_zero(size)](array.view.axes, array.view.data, array.copy.data(), back);
+void each_element(const ArrayView& view, const auto& visit) {
+  switch (size_of(view.dtype)) {
+    case 1: walk<1>(view.axes, view.data, 0, visit); break;
+    case 2: walk<2>(view.axes, view.data, 0, visit); break;
+    case 4: walk<4>(view.axes, view.data, 0, visit); break;
+    default: walk<8>(view.axes, view.data, 0, visit);
+  }
+}
+
+void reconcile(MappedArray& array) {
+  std::byte* const copy = array.copy.data();
+  std::byte* const agreed = array.agreed.data();
+  if (array.agreed.empty()) {
+    return each_element(array.view, [copy](auto item, std::size_t at) {
+      std::memcpy(item.data(), copy + at, item.size());
+    });
+  }
+  each_element(array.view, [copy, agreed](auto item, std::size_t at) {
+    if (std::memcmp(copy + at, agreed + at, item.size()) != 0)
+      std::memcpy(item.data(), copy + at, item.size());
+    std::memcpy(copy + at, item.data(), item.size());
+    std::memcpy(agreed + at, copy + at, item.size());
+  });
+}
+
+machine::Memory::Use use_of(bool written) {
+  return written ? machine::Memory::Use::writable : machine::Memory::Use::read_only;
+}
+
+bool may_clash(const MappedArray& a, const MappedArray& b) {
+  return (a.written || b.written) && overlap(a.view, b.view) != Overlap::none;
 }
 
 void check_can_share(const MappedArray& a, const MappedArray& b) {
@@ -74,9 +101,7 @@ std::vector<std::size_t> find_groups(std::span<const MappedArray> arrays) {
   std::iota(groups.begin(), groups.end(), 0);
   for (std::size_t j = 1; j < arrays.size(); ++j) {
     for (std::size_t i = 0; i < j; ++i) {
-      if (!(arrays[i].written || arrays[j].written) ||
-          overlap(arrays[i].view, arrays[j].view) == Overlap::none)
-        continue;
+      if (!may_clash(arrays[i], arrays[j])) continue;
       check_can_share(arrays[i], arrays[j]);
       const std::pair<std::size_t, std::size_t> merged = std::minmax(groups[i], groups[j]);
       std::ranges::replace(groups, merged.second, merged.first);
@@ -110,9 +135,11 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
     if (groups[first] != first) continue;
     if (!leader.view.contiguous()) {
       leader.copy.resize(leader.view.size() * size_of(leader.view.dtype));
-      transfer(leader, false);
+      each_element(leader.view, [copy = leader.copy.data()](auto item, std::size_t at) {
+        std::memcpy(copy + at, item.data(), item.size());
+      });
       leader.address = memory.map(leader.name, leader.copy.data(), leader.copy.size(),
-                                  element_size(leader.view), leader.written);
+                                  element_size(leader.view), use_of(leader.written));
       continue;
     }
     Bytes all = bytes_of(leader.view);
@@ -124,16 +151,26 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
       written |= arrays[i].written;
     }
     const u64 base =
-        memory.map(leader.name, all.begin, all.end - all.begin, element_size(leader.view), written);
+        memory.map(leader.name, all.begin, all.end - all.begin, element_size(leader.view),
+                   leader.is_workspace ? machine::Memory::Use::meeting : use_of(written));
     for (std::size_t i = first; i < arrays.size(); ++i) {
       if (groups[i] == first) arrays[i].address = base + (arrays[i].view.data - all.begin);
     }
   }
 }
 
-void copy_back(std::span<MappedArray> arrays) {
+void check_can_run_together(std::span<const MappedArray> first,
+                            std::span<const MappedArray> second) {
+  for (const MappedArray& a : first) {
+    for (const MappedArray& b : second) {
+      if (may_clash(a, b)) check_can_share(a, b);
+    }
+  }
+}
+
+void reconcile_copies(std::span<MappedArray> arrays) {
   for (MappedArray& array : arrays) {
-    if (array.written && !array.copy.empty()) transfer(array, true);
+    if (!array.copy.empty() && (array.written || !array.agreed.empty())) reconcile(array);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/executor.hpp"
 
 #include "machine/ppe.hpp"
+#include "machine/spu.hpp"
 #include "support/float_mode.hpp"
 #include "synth/isa/spu.hpp"
 
@@ -17,7 +18,7 @@ void Executor::catch_up_with_text() {
   const machine::Storage& storage = core_->code();
   text_version_ = storage.text_version();
   const auto [begin, end] = storage.written_text();
-  for (u64 address = begin & ~u64{3};
+  for (u64 address = std::max(begin & ~u64{3}, code_->base);
        address < std::min(end, code_->base + 4 * code_->words.size()); address += 4) {
     const u32 word = storage.word(address);
     const u64 index = (address - code_->base) / 4;
@@ -36,17 +37,26 @@ void Executor::run_slice() {
   machine::Core& core = *core_;
   machine::State& state = core.state;
   const machine::Storage& storage = core.code();
+  auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
   core.status = Status::running;
-  state[machine::slot::budget] = time_slice;
+  constexpr int longest_seeded = 15;  // as a power of two
+  state[machine::slot::budget] =
+      core.random != nullptr ? u64{1} << (*core.random)() % longest_seeded : time_slice;
+  if (spu != nullptr) spu->begin_slice();
   while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
     if (storage.text_version() != text_version_) catch_up_with_text();
-    if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
+    if (spu != nullptr && state[machine::slot::interrupts_enabled] != 0) spu->take_interrupt();
+    if (core.checker != nullptr) {
+      // Only the interpreter reports loads and stores.
+      if (spu != nullptr) core.checker->access(core, state.pc, state.pc, 4, false);
+      code_->interpreter.run_block(core);
+    } else if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
       interpret_next_ = code_->jit->run(core);
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);
     }
-    if (core.isa == Isa::spu) {
+    if (spu != nullptr) {
       state.pc %= spu::local_store_size;
     } else if (state.pc == machine::Ppe::return_address) {
       core.status = Status::stopped;

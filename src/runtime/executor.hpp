@@ -31,6 +31,9 @@ class Executor {
 
   [[nodiscard]] machine::Core& core() const { return *core_; }
 
+  /// Call after loading another program.
+  void switch_to(std::shared_ptr<Code> code) { *this = {std::move(core_), std::move(code)}; }
+
   /// Runs until the core blocks, stops or has had its share of time. Lets a Trap through.
   void run_slice();
 

@@ -1,93 +1,150 @@
 #include "runtime/job.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <utility>
 
-#include <cstring>
-
-#include "isa/syntax.hpp"
-#include "machine/trap.hpp"
+#include "runtime/reports.hpp"
 #include "runtime/services.hpp"
 
 namespace synth::runtime {
+namespace {
 
-Job::Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
-         std::span<const Argument> arguments, const Launch& launch, Output& output)
-    : program_(std::move(program)),
-      arguments_(bind_arguments(*program_, arguments, launch.workers)),
-      memory_(make_memory(*program_, launch.workers)),
-      returns_float_(launch.returns_float),
+std::atomic<int> active_jobs = 0;
+
+}  // namespace
+
+Result Task::result() const {
+  if (error) std::rethrow_exception(error);
+  return core().status == machine::Status::stopped ? read_result(*member, core()) : Result{};
+}
+
+Job::Job(Members members, const ProcessorOptions& options, Output& output, bool is_async)
+    : is_async(is_async),
+      random(options.seed ? std::make_unique<std::mt19937_64>(*options.seed) : nullptr),
+      memory_(make_memory(members)),
+      checker_(options.check ? std::make_unique<machine::Checker>() : nullptr),
       output_(output) {
-  arguments_.map(*memory_);
-  tasks.reserve(launch.workers);
-  for (int rank = 0; rank < launch.workers; ++rank)
-    tasks.push_back(
-        {*this, rank, {make_core(*program_, *memory_, arguments_, rank, launch), code}});
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    for (const auto& earlier : members.first(i))
+      check_can_run_together(earlier->arguments.arrays, members[i]->arguments.arrays);
+    map(*members[i]);
+    count += members[i]->workers;
+  }
+  tasks.reserve(count);
+  u64 stack_top = memory_->low().base() + memory_->low().size();
+  for (const auto& member : members) add_tasks(member, options.model, stack_top);
 }
 
-std::string Job::describe(const Task& task) const {
-  machine::Core& core = task.core();
-  const u64 pc = core.state.pc;
-  std::string text =
-      fmt::format("{} {} at 0x{:x}", core.isa == Isa::spu ? "SPU" : "PPE thread", task.rank, pc);
-  if (pc - core.code().base() < core.code().size())
-    text += " (" + isa::disassemble(core.isa, core.code().word(pc)) + ")";
-  const std::pair<const std::string, u64>* nearest = nullptr;
-  for (const auto& symbol : program_->symbols) {
-    if (symbol.second <= pc && (nearest == nullptr || symbol.second > nearest->second))
-      nearest = &symbol;
+Job::~Job() { active_jobs -= active_ ? 1 : 0; }
+
+void Job::map(Member& member) {
+  member.arguments.map(*memory_);
+  for (MappedArray& array : member.arguments.arrays) {
+    if (array.copy.empty()) continue;
+    has_copies_ = true;
+    if (is_async) array.agreed = array.copy;
   }
-  if (nearest != nullptr && pc - program_->origin < 4 * program_->text_words &&
-      isa::is_plain_symbol(nearest->first))
-    text += " in " + nearest->first;
-  return program_->lines[(pc - program_->origin) / 4].prefix(text);
 }
 
-std::string Job::explain(const machine::Core& core, const char* rule) const {
-  const auto found = program_->guards.find((core.state.pc - program_->origin) / 4);
-  if (found == program_->guards.end()) return rule;
-  const object::Guard& guard = found->second;
-  std::string text = guard.message;
-  for (const auto& [mark, reg] :
-       {std::pair{"{index}", guard.index_register}, {"{extent}", guard.extent_register}}) {
-    const s64 number = core.isa == Isa::spu
-                           ? static_cast<s32>(core.state[machine::slot::spu(reg)].words[0])
-                           : static_cast<s64>(core.state[machine::slot::gpr(reg)]);
-    if (const std::size_t at = text.find(mark); at != std::string::npos)
-      text.replace(at, std::strlen(mark), std::to_string(number));
+void Job::add_tasks(const std::shared_ptr<Member>& member, Model model, u64& stack_top) {
+  const Isa isa = member->program->isa;
+  const auto first = static_cast<int>(
+      std::ranges::count_if(tasks, [&](const Task& task) { return task.core().isa == isa; }));
+  for (int rank = 0; rank < member->workers; ++rank) {
+    std::unique_ptr<machine::Core> core;
+    if (isa == Isa::ppc) {
+      auto ppe = std::make_unique<machine::Ppe>(*memory_);
+      stack_top = load(*ppe, *member, rank, stack_top);
+      core = std::move(ppe);
+    } else {
+      auto spu = std::make_unique<machine::Spu>(*memory_);
+      spu->is_powerxcell = model == Model::powerxcell8i;
+      for (const int index : {0, 1}) {
+        if (member->options.signal_modes[index] == SignalMode::or_) spu->ports.use_or_mode(index);
+      }
+      load(*spu, *member, rank);
+      core = std::move(spu);
+    }
+    core->checker = checker_.get();
+    core->random = random.get();
+    if (!member->options.start) core->halt();
+    tasks.push_back({*this, member, first + rank, {std::move(core), member->code}});
   }
-  return text;
+}
+
+std::shared_ptr<Member> Job::replace(Task& task, std::shared_ptr<Member> member) {
+  const auto each_other = [&](auto visit) {
+    for (const Task& other : tasks) {
+      if (&other != &task) visit(other);
+    }
+  };
+  each_other([&](const Task& other) {
+    check_can_run_together(other.member->arguments.arrays, member->arguments.arrays);
+  });
+  reconcile();
+  const auto release = [&](const Member* unused) {
+    if (unused != nullptr) unused->arguments.unmap(*memory_);
+    for (const Task& each : tasks) {
+      each.core().reservation.clear();
+      each.core().read_memory_map();
+    }
+  };
+  auto& spu = static_cast<machine::Spu&>(task.core());
+  try {
+    map(*member);
+    load(spu, *member, 0);
+  } catch (...) {
+    release(member.get());
+    throw;
+  }
+  spu.end(machine::Trap::Cause::other);
+  task.error = nullptr;
+  task.executor.switch_to(member->code);
+  std::swap(task.member, member);
+  bool is_shared = false;
+  each_other([&](const Task& other) { is_shared |= other.member == member; });
+  release(is_shared ? nullptr : member.get());
+  return member;
+}
+
+void Job::reconcile() {
+  const Member* last = nullptr;
+  for (const Task& task : tasks) {
+    if (std::exchange(last, task.member.get()) != task.member.get())
+      reconcile_copies(task.member->arguments.arrays);
+  }
+}
+
+void Job::set_active(bool active) {
+  if (std::exchange(active_, active) == active) return;
+  active_jobs.fetch_add(active ? 1 : -1, std::memory_order_acq_rel);
+  if (!active && has_copies_ && !left_in_parent) reconcile();
+}
+
+bool Job::has_company() { return active_jobs > 1; }
+
+bool Job::is_stuck(machine::Hope hope) const {
+  return std::ranges::all_of(tasks, [&](const Task& task) {
+    return task.done() || (task.stuck() && task.core().hope() <= hope);
+  });
 }
 
 std::exception_ptr Job::run_slice(Task& task) const noexcept {
+  machine::Core& core = task.core();
   try {
     try {
       task.executor.run_slice();
-      serve(task.core(), output_);
+      serve(core, output_);
+      core.publish_status();
     } catch (const machine::Trap& trap) {
-      throw Fault(describe(task) + ": " + explain(task.core(), trap.what()), task.core().state.pc);
+      core.end(trap.cause);
+      throw make_fault(task, trap);
     }
   } catch (...) {
     return std::current_exception();
   }
   return nullptr;
-}
-
-Result Job::result(const Task& task) const {
-  if (task.core().status == machine::Status::stopped)
-    return read_result(*program_, task.core(), returns_float_);
-  if (error) std::rethrow_exception(error);
-  return {};
-}
-
-void Job::report_deadlock() const {
-  std::string text = "deadlock";
-  std::optional<u64> pc;
-  for (const Task& task : tasks) {
-    if (!task.stuck()) continue;
-    text += fmt::format("\n  {} waits on {}", describe(task), task.core().awaited());
-    pc = pc.value_or(task.core().state.pc);
-  }
-  throw Deadlock(text, pc.value_or(0));
 }
 
 }  // namespace synth::runtime

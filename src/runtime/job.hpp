@@ -1,9 +1,9 @@
-// One run of a program: its memory, and a task for each worker.
+// One run: an address space, and a task for each SPU and PPE thread in it.
 #pragma once
 
 #include <exception>
 
-#include "runtime/executor.hpp"
+#include "machine/checker.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/output.hpp"
 
@@ -11,7 +11,8 @@ namespace synth::runtime {
 
 class Job;
 
-/// Only the Scheduler changes a task's fields, under its lock.
+/// A task's fields are guarded by the Scheduler's lock. Its core belongs to the host thread that
+/// runs it, and otherwise to whoever holds that lock.
 struct Task {
   enum class Phase : u8 {
     parked,  // new, suspended or blocked
@@ -21,11 +22,15 @@ struct Task {
   };
 
   Job& job;
-  int rank;
+  std::shared_ptr<Member> member;
+  int number;  // among the run's SPUs, or its PPE threads
   Executor executor;
   Phase phase = Phase::parked;
   bool suspended = false;
   bool cancelled = false;
+  bool has_alarm = false;
+  /// What ended it: its own fault, or a peer's.
+  std::exception_ptr error{};
 
   [[nodiscard]] machine::Core& core() const { return executor.core(); }
   [[nodiscard]] bool done() const { return phase == Phase::done; }
@@ -34,42 +39,57 @@ struct Task {
     return phase == Phase::parked && core().status == machine::Status::blocked &&
            !core().can_proceed();
   }
+  /// Throws its error, if it has one.
+  [[nodiscard]] Result result() const;
 };
 
 class Job {
  public:
-  Job(std::shared_ptr<const object::Program> program, const std::shared_ptr<Code>& code,
-      std::span<const Argument> arguments, const Launch& launch, Output& output);
+  /// With `is_async`, the host may use the arrays while the job runs.
+  Job(Members members, const ProcessorOptions& options, Output& output, bool is_async);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  ~Job() = default;
+  ~Job();
 
   /// Runs a time slice of the task, and returns the error that ended it, if one did.
   std::exception_ptr run_slice(Task& task) const noexcept;
-  /// Call once no task will run again.
-  void finish() { copy_back(arguments_.arrays); }
+  /// Call when a task is about to run, and once all have ended.
+  void set_active(bool active);
+  [[nodiscard]] bool is_active() const { return active_; }
+  /// Whether every task has ended, or waits with no better hope than this.
+  [[nodiscard]] bool is_stuck(machine::Hope hope) const;
+  /// Whether another run in this process could write to its arrays.
+  [[nodiscard]] static bool has_company();
 
-  /// Throws the job's fault if that is what ended the task.
-  [[nodiscard]] Result result(const Task& task) const;
-  /// Says what each unfinished task waits for.
-  [[noreturn]] void report_deadlock() const;
+  // No task may run during these.
 
-  std::vector<Task> tasks;
-  /// The first fault, which ends every task. Guarded by the Scheduler's lock.
+  /// Gives an SPU that has ended another program. Returns the one that it had.
+  std::shared_ptr<Member> replace(Task& task, std::shared_ptr<Member> member);
+  /// For arrays that are not contiguous.
+  void reconcile();
+  [[nodiscard]] bool has_copies() const { return has_copies_; }
+
+  const bool is_async;
+  const std::unique_ptr<std::mt19937_64> random;  // for a seeded run
+
+  // Guarded by the Scheduler's lock
+  int pauses = 0;
+  bool ending = false;  // no task may go on
   std::exception_ptr error;
+  std::atomic<bool> left_in_parent = false;  // this process is a fork of the one that runs it
 
  private:
-  /// The user's line, the processor and the instruction.
-  [[nodiscard]] std::string describe(const Task& task) const;
+  void map(Member& member);
+  void add_tasks(const std::shared_ptr<Member>& member, Model model, u64& stack_top);
 
-  /// What a trap means: the check that it stands for, or else the rule.
-  [[nodiscard]] std::string explain(const machine::Core& core, const char* rule) const;
-
-  std::shared_ptr<const object::Program> program_;
-  BoundArguments arguments_;
   std::unique_ptr<machine::Memory> memory_;
-  bool returns_float_;
+  std::unique_ptr<machine::Checker> checker_;
   Output& output_;
+  bool active_ = false;
+  std::atomic<bool> has_copies_ = false;
+
+ public:
+  std::vector<Task> tasks;  // last, since their cores refer to the rest
 };
 
 }  // namespace synth::runtime

@@ -1,7 +1,8 @@
 #include "runtime/loader.hpp"
 
-#include "machine/ppe.hpp"
-#include "machine/spu.hpp"
+#include <algorithm>
+#include <utility>
+
 #include "object/abi.hpp"
 #include "semantics/primitives.hpp"
 
@@ -13,6 +14,8 @@ using object::Program;
 
 constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
+u64 image_size(const Program& program) { return 4 * program.words.size() + program.zeros; }
+
 u64 stack_size(const Program& program) {
   return whole_lines(program.stack_size.value_or(object::hand_written_stack) +
                      object::ppe_red_zone + object::ArgumentPlaces::ppe_caller_frame);
@@ -22,8 +25,7 @@ void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
   const auto low = static_cast<u32>(value.bits);
   if (place.reg < 0) {
     core.memory.write(core.state[slot::gpr(1)] + place.stack_offset,
-                      {reinterpret_cast<std::byte*>(&value.bits), 0, 7}, 8,
-                      machine::Memory::Access::scalar);
+                      machine::cursor_at(value.bits, 8), 8, machine::Memory::Access::scalar);
   } else if (place.kind == isa::Kind::gpr) {
     core.state[slot::gpr(place.reg)] = value.bits;
   } else if (place.kind == isa::Kind::fpr) {
@@ -32,6 +34,20 @@ void pass(machine::Core& core, object::ArgumentPlace place, Scalar value) {
   } else {
     core.state[slot::spu(place.reg)] = in_preferred_slot(value);
   }
+}
+
+void pass_arguments(machine::Core& core, const Member& member, int rank) {
+  const Program& program = *member.program;
+  const BoundArguments& arguments = member.arguments;
+  object::ArgumentPlaces places(program.isa);
+  const auto add = [&](Scalar value) { pass(core, places.next(value.dtype), value); };
+  if (program.is_executable) add(Scalar::of<u64>(rank));  // the SPE's id, before argp and envp
+  for (const BoundArguments::Value& value : arguments.values) add(arguments.resolve(value));
+  if (program.signature.takes_rank) {
+    for (const int value : {rank, member.workers})
+      add(Scalar::of(value).cast(object::size_dtype(program.isa)));
+  }
+  if (program.signature.takes_workspace) add(arguments.resolve({{}, arguments.workspace}));
 }
 
 Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }
@@ -73,53 +89,83 @@ Result spu_result(const machine::Spu& spu, const Program& program) {
 
 }  // namespace
 
-std::unique_ptr<machine::Memory> make_memory(const Program& program, int workers) {
-  if (program.isa == Isa::spu)
-    return std::make_unique<machine::Memory>(object::default_ppe_origin, 0, 0);
-  const u64 size =
-      whole_lines(4 * program.words.size() + program.zeros) + workers * stack_size(program);
-  auto memory = std::make_unique<machine::Memory>(program.origin, size, 4 * program.text_words);
-  memory->low().load(program.origin, program.words);
+std::vector<u64> choose_origins(Members members) {
+  const auto is_fixed = [](const auto& member) {
+    return member->program->isa == Isa::ppc && member->program->has_addresses;
+  };
+  if (std::ranges::count_if(members, is_fixed) > 1) {
+    throw ValueError(
+        "only one PPE program of a group can hold addresses of its own, since the others must "
+        "move");
+  }
+  const auto fixed = std::ranges::find_if(members, is_fixed);
+  u64 next = fixed != members.end()
+                 ? whole_lines((*fixed)->program->origin + image_size(*(*fixed)->program))
+                 : object::default_ppe_origin;
+  std::vector<u64> origins;
+  for (const auto& member : members) {
+    const Program& program = *member->program;
+    const bool moves = program.isa == Isa::ppc && !is_fixed(member);
+    origins.push_back(moves ? std::exchange(next, whole_lines(next + image_size(program)))
+                            : program.origin);
+  }
+  return origins;
+}
+
+std::unique_ptr<machine::Memory> make_memory(Members members) {
+  u64 base = machine::Core::never;
+  u64 text_end = 0;
+  u64 end = 0;
+  u64 stacks = 0;
+  for (const auto& member : members) {
+    const Program& program = *member->program;
+    if (program.isa == Isa::spu) continue;
+    base = std::min(base, member->code->base);
+    text_end = std::max(text_end, member->code->base + 4 * program.text_words);
+    end = std::max(end, member->code->base + image_size(program));
+    stacks += member->workers * stack_size(program);
+  }
+  if (stacks == 0) return std::make_unique<machine::Memory>(object::default_ppe_origin, 0, 0);
+  auto memory =
+      std::make_unique<machine::Memory>(base, whole_lines(end - base) + stacks, text_end - base);
+  for (const auto& member : members) {
+    if (member->program->isa == Isa::ppc)
+      memory->low().load(member->code->base, member->program->words);
+  }
   return memory;
 }
 
-std::unique_ptr<machine::Core> make_core(const Program& program, machine::Memory& memory,
-                                         const BoundArguments& arguments, int rank,
-                                         const Launch& launch) {
-  std::unique_ptr<machine::Core> core;
-  if (program.isa == Isa::ppc) {
-    core = std::make_unique<machine::Ppe>(memory);
-    const u64 top = memory.low().base() + memory.low().size() - rank * stack_size(program);
-    core->state[slot::gpr(1)] = top - object::ArgumentPlaces::ppe_caller_frame;
-    core->state[slot::gpr(2)] = program.toc;
-  } else {
-    auto spu = std::make_unique<machine::Spu>(memory, 4 * program.text_words);
-    spu->is_powerxcell = launch.model == Model::powerxcell8i;
-    core = std::move(spu);
-    core->code().load(0, program.words);
-    const u32 top = object::spu_stack_top - object::spu_frame_header;
-    const auto used = static_cast<u32>(4 * program.words.size() + program.zeros);
-    core->state[slot::spu(1)] = V128::of(top, top - std::min(top, used), 0, 0);
-  }
-  core->state.pc = program.entry;
-
-  object::ArgumentPlaces places(program.isa);
-  const auto add = [&](Scalar value) { pass(*core, places.next(value.dtype), value); };
-  if (program.is_executable) add(Scalar::of<u64>(rank));  // the SPE's id, before argp and envp
-  for (const BoundArguments::Value& value : arguments.values) add(arguments.resolve(value));
-  if (program.signature.takes_rank) {
-    for (const int value : {rank, launch.workers})
-      add(Scalar::of(value).cast(object::size_dtype(program.isa)));
-  }
-  if (program.signature.takes_workspace) add(arguments.resolve({{}, arguments.workspace}));
-  return core;
+u64 load(machine::Ppe& ppe, const Member& member, int rank, u64 top) {
+  const Program& program = *member.program;
+  ppe.state[slot::gpr(1)] = top - object::ArgumentPlaces::ppe_caller_frame;
+  ppe.state[slot::gpr(2)] = program.toc;
+  ppe.state.pc = program.entry - program.origin + member.code->base;
+  pass_arguments(ppe, member, rank);
+  return ppe.stack_floor = top - stack_size(program);
 }
 
-Result read_result(const Program& program, const machine::Core& core, bool returns_float) {
+void load(machine::Spu& spu, const Member& member, int rank) {
+  const Program& program = *member.program;
+  pass_arguments(spu, member, rank);
+  spu.reset_program(4 * program.text_words);
+  spu.local_store.load(0, program.words);
+  std::fill_n(spu.local_store.data() + 4 * program.words.size(), (program.zeros + 3) & ~3U,
+              std::byte{0});
+  const u32 top = object::spu_stack_top - object::spu_frame_header;
+  const u32 floor = program.buffers_begin != 0 ? spu::local_store_size - object::spu_stack_reserve
+                                               : std::min<u32>(top, image_size(program));
+  spu.stack_floor = floor;
+  spu.state[slot::spu(1)] = V128::of(top, top - floor, 0, 0);
+  spu.state.pc = program.entry;
+}
+
+Result read_result(const Member& member, const machine::Core& core) {
+  const Program& program = *member.program;
   const object::Signature& signature = program.signature;
   if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), program);
   if (signature.result) return ppe_result(core.state, *signature.result);
-  if (returns_float && signature.has_raw_code) return ppe_result(core.state, {DType::float64, 1});
+  if (member.options.returns_float && signature.has_raw_code)
+    return ppe_result(core.state, {DType::float64, 1});
   return signature.returns_register ? ppe_result(core.state, {DType::int64, 1}) : Result{};
 }
 

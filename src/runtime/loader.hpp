@@ -1,28 +1,26 @@
-// Sets up memory and cores for a program as its ABI asks, and reads the results back.
+// Sets up memory and cores for programs as their ABI asks, and reads the results back.
 #pragma once
 
 #include <memory>
 
-#include "machine/core.hpp"
-#include "runtime/arguments.hpp"
-#include "synth/runtime/processor.hpp"
+#include "machine/ppe.hpp"
+#include "machine/spu.hpp"
+#include "runtime/member.hpp"
 
 namespace synth::runtime {
 
-struct Launch {
-  int workers;
-  bool returns_float;
-  Model model;
-};
+/// Where each program goes. PPE programs share the low region, so all but one must move.
+std::vector<u64> choose_origins(Members members);
 
-/// Main storage with the low region filled: for the PPE, the text and a stack for each worker.
-std::unique_ptr<machine::Memory> make_memory(const object::Program& program, int workers);
+/// Main storage with the low region filled: the PPE programs, and then a stack for each thread.
+std::unique_ptr<machine::Memory> make_memory(Members members);
 
-/// A core at the program's entry, with its arguments in place.
-std::unique_ptr<machine::Core> make_core(const object::Program& program, machine::Memory& memory,
-                                         const BoundArguments& arguments, int rank,
-                                         const Launch& launch);
+// These leave a core at the program's entry, with its arguments in place.
 
-Result read_result(const object::Program& program, const machine::Core& core, bool returns_float);
+/// The thread's stack ends at `top`. Returns its other end.
+u64 load(machine::Ppe& ppe, const Member& member, int rank, u64 top);
+void load(machine::Spu& spu, const Member& member, int rank);
+
+Result read_result(const Member& member, const machine::Core& core);
 
 }  // namespace synth::runtime

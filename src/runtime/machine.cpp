@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "runtime/reports.hpp"
+
 namespace synth::runtime {
 namespace {
 
@@ -15,42 +17,43 @@ Engine choose_engine(std::optional<Engine> wanted) {
   return wanted.value_or(jit::available() ? Engine::jit : Engine::interpreter);
 }
 
-int choose_threads(std::optional<int> wanted) {
+int choose_threads(const ProcessorOptions& options) {
+  const std::optional<int> wanted = options.threads;
   if (wanted && *wanted < 1)
     throw ValueError(fmt::format("threads is {}; it must be 1 or more", *wanted));
+  if (options.check || options.seed) return 1;
   if (wanted) return *wanted;
   cpu_set_t usable;
   return sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
 }
 
-bool finished(const Job& job) { return std::ranges::all_of(job.tasks, &Task::done); }
-
 }  // namespace
 
 Machine::Machine(ProcessorOptions options)
-    : engine(choose_engine(options.engine)),
-      model(options.model),
-      output(std::move(options.output)),
-      poll([this, own = std::move(options.poll)] {
+    : options(std::move(options)),
+      engine(choose_engine(this->options.engine)),
+      output(this->options.output),
+      poll([this] {
         output.deliver();
-        if (own) own();
+        if (this->options.poll) this->options.poll();
       }),
-      scheduler(choose_threads(options.threads)) {}
+      scheduler(choose_threads(this->options), !this->options.seed) {}
 
 Machine::~Machine() {
   for (const auto& job : jobs_) scheduler.cancel(*job);
 }
 
-std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Program>& program) {
+std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Program>& program,
+                                        u64 origin) {
   const std::lock_guard lock(mutex_);
   if (cache_.size() >= sweep_at_) {
     std::erase_if(cache_, [](const auto& entry) { return entry.second.program.expired(); });
     sweep_at_ = 2 * cache_.size() + 4;
   }
-  Cached& cached = cache_[program.get()];
+  Cached& cached = cache_[{program.get(), origin}];
   if (cached.program.expired()) {
     cached = {program,
-              std::make_shared<Code>(program->isa, program->origin,
+              std::make_shared<Code>(program->isa, origin,
                                      std::vector(program->text().begin(), program->text().end()),
                                      engine == Engine::jit)};
   }
@@ -58,49 +61,68 @@ std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Prog
 }
 
 /// One worker needs no other thread, and no lock.
-void Machine::run_alone(Job& job, Patience& patience) {
+bool Machine::run_alone(Job& job, Patience& patience) {
   Task& task = job.tasks.front();
-  try {
-    while (true) {
-      if (const std::exception_ptr error = job.run_slice(task)) std::rethrow_exception(error);
-      if (task.core().status == machine::Status::stopped) break;
-      if (task.stuck()) job.report_deadlock();
-      patience.check();
-    }
-  } catch (...) {
-    job.finish();
-    throw;
+  machine::Core& core = task.core();
+  while (core.status == machine::Status::running && !core.has_alerted) {
+    if (const std::exception_ptr error = job.run_slice(task)) std::rethrow_exception(error);
+    if (core.has_ended()) return true;
+    patience.check();
   }
-  job.finish();
-}
-
-void Machine::run(Job& job, Timeout timeout) {
-  Patience patience(timeout, poll);
-  delivering(
-      [&] { job.tasks.size() == 1 ? run_alone(job, patience) : run_together(job, patience); });
+  return false;
 }
 
 void Machine::run_together(Job& job, Patience& patience) {
-  scheduler.start(job, true);
-  try {
-    scheduler.wait(job, patience, [&] {
-      if (finished(job)) return true;
-      if (std::ranges::all_of(job.tasks,
-                              [](const Task& task) { return task.done() || task.stuck(); }))
-        job.report_deadlock();
-      return false;
-    });
-  } catch (...) {
-    scheduler.cancel(job);
-    throw;
-  }
+  scheduler.start(job);
+  scheduler.wait(job, patience, [&] {
+    if (!job.is_active()) return true;
+    if (job.is_stuck(Job::has_company() ? machine::Hope::host : machine::Hope::memory))
+      throw make_deadlock(job);
+    return false;
+  });
 }
 
-void Machine::start(const std::shared_ptr<Job>& job) {
+void Machine::run(Members members, Timeout timeout,
+                  const std::function<void(const Result&)>& take) {
+  Job job(members, options, output, false);
+  Patience patience(timeout, poll);
+  job.set_active(true);
+  delivering([&] {
+    try {
+      // With a seed there is no pool, and other runs advance only while this one is scheduled.
+      if (job.tasks.size() > 1 || options.seed || !run_alone(job, patience))
+        run_together(job, patience);
+    } catch (const TimeoutError& error) {
+      std::string places;
+      scheduler.pause(job, [&] {
+        places = whereabouts(job);
+        job.ending = true;
+      });
+      throw TimeoutError(error.what() + places);
+    } catch (...) {
+      scheduler.cancel(job);
+      throw;
+    }
+  });
+  job.set_active(false);
+  for (const Task& task : job.tasks) take(task.result());
+}
+
+std::vector<Thread> Machine::start(Members members) {
+  const auto job = std::make_shared<Job>(members, options, output, true);
+  std::vector<Thread> threads;
+  threads.reserve(job->tasks.size());
+  for (Task& task : job->tasks)
+    threads.emplace_back(shared_from_this(), std::shared_ptr<Task>(job, &task));
   release_finished();
+  scheduler.start(*job);
+  keep(job);
+  return threads;
+}
+
+void Machine::keep(const std::shared_ptr<Job>& job) {
   const std::lock_guard lock(mutex_);
-  jobs_.push_back(job);
-  scheduler.start(*job, false);
+  if (std::ranges::find(jobs_, job) == jobs_.end()) jobs_.push_back(job);
 }
 
 void Machine::release_finished() {
@@ -108,7 +130,7 @@ void Machine::release_finished() {
   const std::lock_guard lock(mutex_);
   const auto first = scheduler.inspect([&] {
     return std::partition(jobs_.begin(), jobs_.end(),
-                          [](const auto& job) { return !finished(*job); });
+                          [](const auto& job) { return job->is_active(); });
   });
   ended.assign(std::make_move_iterator(first), std::make_move_iterator(jobs_.end()));
   jobs_.erase(first, jobs_.end());

@@ -1,14 +1,14 @@
 // What a Processor, its Kernels and its Threads share.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 
 #include "runtime/scheduler.hpp"
 #include "synth/runtime/processor.hpp"
 
 namespace synth::runtime {
 
-class Machine {
+class Machine : public std::enable_shared_from_this<Machine> {
  public:
   explicit Machine(ProcessorOptions options);
   Machine(const Machine&) = delete;
@@ -17,12 +17,14 @@ class Machine {
   ~Machine();
 
   /// Translations are kept for as long as the program exists.
-  std::shared_ptr<Code> code_for(const std::shared_ptr<const object::Program>& program);
+  std::shared_ptr<Code> code_for(const std::shared_ptr<const object::Program>& program, u64 origin);
 
-  /// Runs the job to its end, or stops it and throws.
-  void run(Job& job, Timeout timeout);
-  /// Starts a job, and keeps it until it has ended.
-  void start(const std::shared_ptr<Job>& job);
+  /// Runs the programs to their end, or stops them and throws. Each worker's result goes to `take`.
+  void run(Members members, Timeout timeout, const std::function<void(const Result&)>& take);
+  /// Returns a thread for each worker.
+  std::vector<Thread> start(Members members);
+  /// Keeps a job that has been started until it has ended.
+  void keep(const std::shared_ptr<Job>& job);
   /// Lets go of the jobs that have ended. The pool never does, since releasing an array may need
   /// a lock of the embedding program.
   void release_finished();
@@ -38,8 +40,8 @@ class Machine {
     output.deliver();
   }
 
+  const ProcessorOptions options;
   const Engine engine;
-  const Model model;
   Output output;
   /// Delivers output, and calls the user's function.
   const std::function<void()> poll;
@@ -51,13 +53,14 @@ class Machine {
     std::shared_ptr<Code> code;
   };
 
-  void run_alone(Job& job, Patience& patience);
+  /// Returns false if the job needs the scheduler after all.
+  static bool run_alone(Job& job, Patience& patience);
   void run_together(Job& job, Patience& patience);
 
-  std::mutex mutex_;
-  std::unordered_map<const object::Program*, Cached> cache_;
+  std::map<std::pair<const object::Program*, u64>, Cached> cache_;
   std::size_t sweep_at_ = 0;
   std::vector<std::shared_ptr<Job>> jobs_;
+  ForkSafeMutex mutex_;
 };
 
 }  // namespace synth::runtime

@@ -4,9 +4,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include "support/fork.hpp"
 
 namespace synth::runtime {
 
@@ -23,9 +24,12 @@ class Output {
 
  private:
   Sink sink_;
-  std::mutex mutex_;
   std::vector<std::pair<int, std::string>> waiting_;
   std::atomic<std::size_t> size_ = 0;
+  ForkSafeMutex mutex_{[this] {  // the parent prints it
+    waiting_.clear();
+    size_ = 0;
+  }};
 };
 
 }  // namespace synth::runtime

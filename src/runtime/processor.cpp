@@ -15,53 +15,49 @@ int count_workers(Isa isa, const RunOptions& options) {
                                  on_spus ? "an SPU" : "a PPE", name));
   }
   const int count = (on_spus ? options.n_spus : options.n_threads).value_or(1);
-  const int limit = on_spus ? 8 : 64;
+  const int limit = runtime::max_workers(isa);
   if (count < 1 || count > limit)
     throw ValueError(fmt::format("{} is {}, outside 1..{}", name, count, limit));
+  if (!on_spus && (!options.start || options.signal_modes != RunOptions().signal_modes))
+    throw ValueError("start and signal_modes are for SPU streams");
   return count;
 }
 
 }  // namespace
 
-std::unique_ptr<runtime::Job> Kernel::make_job(std::span<const Argument> arguments) const {
-  const runtime::Launch launch{count_workers(program_->isa, options_), options_.returns_float,
-                               machine_->model};
+std::shared_ptr<runtime::Member> Kernel::bind(std::span<const Argument> arguments) const {
+  const int workers = count_workers(program_->isa, options_);
+  const auto make = [&](const auto& program, std::shared_ptr<runtime::Code> code) {
+    return std::make_shared<runtime::Member>(
+        runtime::Member{program, std::move(code),
+                        runtime::bind_arguments(*program, arguments, workers), options_, workers});
+  };
   try {
-    return std::make_unique<runtime::Job>(program_, code_, arguments, launch, machine_->output);
+    return make(program_, code_);
   } catch (const runtime::OverlapError&) {
     const auto& twin = program_->for_overlap;
     if (!twin) throw;
     object::check_fits_local_store(*twin);
-    return std::make_unique<runtime::Job>(twin, machine_->code_for(twin), arguments, launch,
-                                          machine_->output);
+    return make(twin, machine_->code_for(twin, twin->origin));
   }
 }
 
 Results Kernel::run(std::span<const Argument> arguments) const {
-  const auto job = make_job(arguments);
-  machine_->run(*job, options_.timeout);
+  if (!options_.start)
+    throw ValueError("nobody would start these SPUs; use an asynchronous run or a group");
   Results results;
-  for (const runtime::Task& task : job->tasks) results.push_back(job->result(task));
+  machine_->run(std::array{bind(arguments)}, options_.timeout,
+                [&](const Result& result) { results.push_back(result); });
   return results;
 }
 
 std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
   if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
-  const std::shared_ptr<runtime::Job> job = make_job(arguments);
-  const int workers = static_cast<int>(job->tasks.size());
-  std::vector<Thread> threads;
-  threads.reserve(workers);
-  for (int rank = 0; rank < workers; ++rank) threads.emplace_back(machine_, job, rank);
-  machine_->start(job);
-  return threads;
+  return machine_->start(std::array{bind(arguments)});
 }
 
 std::vector<std::string> Kernel::parameter_names() const {
-  std::vector<std::string> names;
-  for (const object::Parameter& parameter : program_->signature.parameters) {
-    if (!parameter.bound) names.push_back(parameter.name);
-  }
-  return names;
+  return program_->signature.declared_names();
 }
 
 Processor::Processor(ProcessorOptions options)
@@ -79,9 +75,14 @@ Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
   for (const std::string& warning : c.take_warnings())
     fmt::print(stderr, "synth: warning: {}\n", warning);
   object::check_fits_local_store(*kernel.program_);
-  kernel.code_ = machine_->code_for(kernel.program_);
+  kernel.code_ = machine_->code_for(kernel.program_, kernel.program_->origin);
   kernel.options_ = options;
   return kernel;
+}
+
+Thread Processor::spu(std::array<SignalMode, 2> signal_modes) const {
+  const Stream nothing(object::Program{.isa = Isa::spu, .signature = object::hand_written()});
+  return compile(nothing, {.signal_modes = signal_modes, .start = false}).start().front();
 }
 
 }  // namespace synth

@@ -1,37 +1,20 @@
 #include "runtime/scheduler.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <utility>
+
+#include "machine/time_base.hpp"
+#include "runtime/reports.hpp"
 
 namespace synth::runtime {
 namespace {
 
 using Phase = Task::Phase;
+using Clock = Patience::Clock;
 
-constexpr std::chrono::milliseconds poll_interval{20};
+bool is_running(const Task& task) { return task.phase == Phase::running; }
 
 }  // namespace
-
-Patience::Patience(Timeout timeout, const std::function<void()>& poll)
-    : timeout_(timeout), poll_(poll), next_poll_(Clock::now() + poll_interval) {
-  if (!timeout) return;
-  if (!(timeout->count() >= 0))
-    throw ValueError(
-        fmt::format("the timeout is {}; it must be 0 or more seconds", timeout->count()));
-  constexpr std::chrono::years forever{100};
-  if (*timeout < forever)
-    deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(*timeout);
-}
-
-void Patience::check() {
-  const Clock::time_point now = Clock::now();
-  if (timeout_ && now >= deadline_)
-    throw TimeoutError(fmt::format("timed out after {} s", timeout_->count()));
-  if (now < next_poll_) return;
-  poll_();
-  next_poll_ = Clock::now() + poll_interval;
-}
 
 Scheduler::~Scheduler() {
   inspect([&] { return closing_ = true; });
@@ -39,115 +22,212 @@ Scheduler::~Scheduler() {
   for (std::thread& thread : pool_) thread.join();
 }
 
-void Scheduler::call_workers(std::size_t wanted) {
-  wanted = std::min<std::size_t>(wanted, threads_ - running_);
-  while (pool_.size() < std::min<std::size_t>(threads_, wanted + running_) && wanted > 0)
+void Scheduler::add_worker() {
+  if (std::ssize(pool_) == threads_) return;
+  try {
     pool_.emplace_back([this] { work(); });
-  for (std::size_t i = 0; i < wanted; ++i) work_.notify_one();
+    ++idle_workers_;
+  } catch (const std::system_error&) {
+    // The threads that exist, and those that wait, run every task in the end.
+  }
+}
+
+void Scheduler::call_workers(std::size_t taken) {
+  // Someone must be there to hear an alarm.
+  const std::size_t wanted = std::max<std::size_t>(ready_.size(), alarms_.empty() ? 0 : 1);
+  const std::size_t usable = std::min<std::size_t>(wanted, threads_ - running_);
+  for (std::size_t i = taken; has_pool_ && i < usable; ++i) {
+    if (idle_workers_ <= i - taken) add_worker();
+    work_.notify_one();
+  }
 }
 
 void Scheduler::place(Task& task) {
-  if (task.phase == Phase::running || task.done()) return;
-  if (task.phase == Phase::ready) std::erase(ready_, &task);
-  task.phase = Phase::parked;
-  if (task.cancelled || task.core().status == machine::Status::stopped) {
-    task.phase = Phase::done;
-    if (std::ranges::all_of(task.job.tasks, &Task::done)) task.job.finish();
-  } else if (!task.suspended && !task.stuck()) {
-    task.phase = Phase::ready;
-    ready_.push_back(&task);
+  Job& job = task.job;
+  if (is_running(task) || job.left_in_parent) return;
+  machine::Core& core = task.core();
+  if (std::exchange(task.cancelled, false) || job.ending) {
+    if (!core.has_ended()) task.error = job.error;
+    core.halt();
+  } else {
+    core.obey_run_control();
   }
+  const bool is_blocked = core.status == machine::Status::blocked && !core.can_proceed();
+  const Phase phase = core.has_ended()                                 ? Phase::done
+                      : is_blocked || task.suspended || job.pauses > 0 ? Phase::parked
+                                                                       : Phase::ready;
+  const Phase before = std::exchange(task.phase, phase);
+  if (before == Phase::done && phase != Phase::done) task.error = nullptr;
+  if (before == Phase::ready && phase != Phase::ready) std::erase(ready_, &task);
+  if (before != Phase::ready && phase == Phase::ready) ready_.push_back(&task);
+  const bool has_alarm = is_blocked && core.alarm();
+  if (std::exchange(task.has_alarm, has_alarm) == has_alarm) return;
+  has_alarm ? alarms_.push_back(&task) : static_cast<void>(std::erase(alarms_, &task));
+}
+
+void Scheduler::note_activity(Job& job) {
+  const bool active = !std::ranges::all_of(job.tasks, &Task::done);
+  const auto listed = std::ranges::find(active_, &job);
+  if (active && listed == active_.end()) active_.push_back(&job);
+  if (!active && listed != active_.end()) active_.erase(listed);
+  job.set_active(active);
+}
+
+void Scheduler::review(Job& job) {
+  for (Task& task : job.tasks) place(task);
+  note_activity(job);
+  changed_.notify_all();
+}
+
+Clock::time_point Scheduler::ring_alarms() {
+  if (alarms_.empty()) return Clock::time_point::max();
+  u64 first = machine::Core::never;
+  for (Task* task : std::vector(alarms_)) {
+    place(*task);
+    if (task->has_alarm) first = std::min(first, task->core().alarm().value_or(first));
+  }
+  if (first == machine::Core::never) return Clock::time_point::max();
+  const machine::Ticks rest(first - machine::time_base());
+  return Clock::now() + std::chrono::ceil<Clock::duration>(rest);
 }
 
 void Scheduler::run(Task& task, Lock& lock) {
-  std::erase(ready_, &task);
+  Job& job = task.job;
+  ready_.erase(std::ranges::find(ready_, &task));
   task.phase = Phase::running;
   ++running_;
   lock.unlock();
-  std::exception_ptr error = task.job.run_slice(task);
+  std::exception_ptr error = job.run_slice(task);
   lock.lock();
   --running_;
-  task.phase = Phase::parked;
   if (error) {
-    if (!task.job.error) task.job.error = std::move(error);
-    for (Task& peer : task.job.tasks) {
-      peer.cancelled = true;
-      place(peer);
-    }
+    task.error = error;
+    if (!std::exchange(job.ending, true)) job.error = std::move(error);
   }
+  // Peers go first: they have waited longer.
+  if (std::exchange(task.core().has_alerted, false) || job.ending) {
+    for (Task& peer : job.tasks) place(peer);
+  }
+  task.phase = Phase::parked;
   place(task);
-  changed_.notify_all();
+  if (task.done()) note_activity(job);
+  // One chain of handovers runs best on one thread, with the caller left asleep.
+  if (job.is_async || ready_.size() != 1 || task.done() || job.pauses > 0) changed_.notify_all();
 }
 
 void Scheduler::work() {
   Lock lock(mutex_);
-  while (true) {
-    work_.wait(lock, [&] { return closing_ || (!ready_.empty() && running_ < threads_); });
-    if (closing_) return;
+  while (!closing_) {
+    const Clock::time_point alarm = ring_alarms();
+    if (ready_.empty() || running_ == threads_) {
+      alarm == Clock::time_point::max() ? work_.wait(lock)
+                                        : static_cast<void>(work_.wait_until(lock, alarm));
+      continue;
+    }
+    --idle_workers_;
+    call_workers(1);
     run(*ready_.front(), lock);
+    ++idle_workers_;
   }
 }
 
-void Scheduler::start(Job& job, bool helped) {
+void Scheduler::start(Job& job) {
   const Lock lock(mutex_);
-  // Threads first: if one cannot be made, no task has been queued.
-  call_workers(std::min<std::size_t>(job.tasks.size(), threads_) - (helped ? 1 : 0));
-  for (Task& task : job.tasks) place(task);
+  review(job);
+  if (job.is_async) call_workers();
+}
+
+Task* Scheduler::choose(const Job& job) {
+  const std::size_t room = threads_ - running_;
+  if (ready_.empty() || room == 0) return nullptr;
+  if (job.random) return ready_[(*job.random)() % ready_.size()];
+  for (std::size_t i = 0; i < std::min(room, ready_.size()); ++i) {
+    if (&ready_[i]->job == &job) return ready_[i];
+  }
+  return ready_.front();
 }
 
 void Scheduler::wait(Job& job, Patience& patience, const std::function<bool()>& ready) {
   Lock lock(mutex_);
   // Whichever way the caller leaves, the pool takes over the work that it would have done.
-  const auto hand_over = [&] { call_workers(ready_.size()); };
-  while (!ready()) {
-    const auto own = std::ranges::find(ready_, &job, [](const Task* task) { return &task->job; });
-    if (own != ready_.end() && running_ < threads_) {
-      run(**own, lock);
-    } else {
-      hand_over();
-      changed_.wait_until(lock, patience.due());
+  try {
+    while (!ready()) {
+      const Clock::time_point alarm = ring_alarms();
+      if (Task* task = choose(job)) {
+        call_workers(1);
+        run(*task, lock);
+      } else {
+        changed_.wait_until(lock, std::min(alarm, patience.due()));
+      }
+      if (Clock::now() < patience.due()) continue;
+      if (ready()) break;
+      call_workers();
+      lock.unlock();
+      patience.check();
+      lock.lock();
     }
-    if (Patience::Clock::now() < patience.due()) continue;
-    if (ready()) break;
-    hand_over();
-    lock.unlock();
-    patience.check();
-    lock.lock();
+  } catch (...) {
+    if (lock.owns_lock()) call_workers();
+    throw;
   }
-  hand_over();
+  call_workers();
 }
 
-void Scheduler::wake(Task& task) {
+void Scheduler::nudge(Job& job) {
+  if (has_pool_) return;
+  Lock lock(mutex_);
+  ring_alarms();
+  if (Task* task = choose(job)) run(*task, lock);
+}
+
+void Scheduler::change(Job& job, const std::function<void()>& action) {
   const Lock lock(mutex_);
-  place(task);
-  call_workers(ready_.size());
-  changed_.notify_all();
+  action();
+  review(job);
+  call_workers();
 }
 
-void Scheduler::suspend(Task& task, bool suspended) {
+void Scheduler::pause(Job& job, const std::function<void()>& action) {
   Lock lock(mutex_);
-  task.suspended = suspended;
-  place(task);
-  call_workers(ready_.size());
-  changed_.notify_all();
-  changed_.wait(lock, [&] { return !task.suspended || task.phase != Phase::running; });
-}
-
-void Scheduler::cancel(Task& task) {
-  Lock lock(mutex_);
-  task.cancelled = true;
-  place(task);
-  changed_.notify_all();
-  changed_.wait(lock, [&] { return task.done(); });
+  ++job.pauses;
+  review(job);
+  changed_.wait(lock, [&] { return std::ranges::none_of(job.tasks, is_running); });
+  const auto go_on = [&] {
+    --job.pauses;
+    review(job);
+    call_workers();
+  };
+  try {
+    action();
+  } catch (...) {
+    go_on();
+    throw;
+  }
+  go_on();
 }
 
 void Scheduler::cancel(Job& job) {
-  Lock lock(mutex_);
-  for (Task& task : job.tasks) {
-    task.cancelled = true;
-    place(task);
+  pause(job, [&] { job.ending = true; });
+}
+
+/// In a forked child, which has no thread but the one that called fork.
+void Scheduler::abandon_jobs() {
+  for (Job* job : std::exchange(active_, {})) {
+    job->left_in_parent = true;
+    job->set_active(false);
+    for (Task& task : job->tasks) {
+      task.phase = Phase::done;
+      task.error = std::make_exception_ptr(left_in_parent());
+    }
   }
-  changed_.wait(lock, [&] { return std::ranges::all_of(job.tasks, &Task::done); });
+  ready_.clear();
+  alarms_.clear();
+  running_ = 0;
+  idle_workers_ = 0;
+  // Their destructors would wait for the parent's threads.
+  std::construct_at(&pool_);
+  std::construct_at(&work_);
+  std::construct_at(&changed_);
 }
 
 }  // namespace synth::runtime

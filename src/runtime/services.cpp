@@ -156,11 +156,12 @@ class Callback {
 void serve(machine::Core& core, Output& output) {
   if (core.status == Status::calling) return serve_linux(core, output);
   if (core.isa != Isa::spu || core.status != Status::stopped) return;
-  constexpr u32 c99 = 0x2100, posix = 0x2101;
+
   auto& spu = static_cast<machine::Spu&>(core);
-  if (spu.stop_code != c99 && spu.stop_code != posix) return;
+  if (spu.stop_code != machine::Spu::c99_callback && spu.stop_code != machine::Spu::posix_callback)
+    return;
   spu.status = Status::running;  // a request that is refused is a fault, not a stop
-  Callback(spu, output).serve(spu.stop_code == posix);
+  Callback(spu, output).serve(spu.stop_code == machine::Spu::posix_callback);
 }
 
 }  // namespace synth::runtime

@@ -1,93 +1,113 @@
+// What PPE threads and SPUs have in common: waiting, halting, and registers.
 #include "synth/runtime/thread.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "machine/spu.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/registers.hpp"
+#include "runtime/thread_access.hpp"
 
 namespace synth {
-namespace {
 
-using runtime::Task;
-
-machine::Spu& spu_of(const Task& task) {
-  if (task.core().isa != Isa::spu) throw TypeError("a PPE thread has no mailboxes");
-  return static_cast<machine::Spu&>(task.core());
+void ThreadAccess::paused(const std::function<void()>& action) const {
+  try {
+    machine.scheduler.pause(job, [&] {
+      // Every task has ended after a fault, and the host may start some again.
+      job.ending = false;
+      job.error = nullptr;
+      if (job.has_copies()) job.reconcile();
+      action();
+    });
+  } catch (const machine::Trap& trap) {
+    throw ValueError(trap.what());
+  }
+  // The action may have started an SPU.
+  if (machine.scheduler.inspect([&] { return job.is_active(); })) machine.keep({handle_, &job});
 }
 
-/// A wait with no limit ends with Deadlock once no task can move and the host cannot help any.
-void wait_for(runtime::Machine& machine, runtime::Job& job, Timeout timeout,
-              const std::function<bool()>& ready) {
+void ThreadAccess::reconcile() const {
+  if (job.has_copies()) paused([] {});
+}
+
+void ThreadAccess::wait(Timeout timeout, const std::function<bool()>& ready,
+                        std::span<const Thread> others) const {
   runtime::Patience patience(timeout, machine.poll);
+  const auto is_hopeless = [](const Thread& other) {
+    return other.task_->job.is_stuck(machine::Hope::none);
+  };
   const auto ended = [&] {
     if (ready()) return true;
-    const auto hopeless = [](const Task& task) {
-      return task.done() || (task.stuck() && !task.core().awaits_host());
-    };
-    if (patience.unlimited() && std::ranges::all_of(job.tasks, hopeless)) job.report_deadlock();
+    if (patience.unlimited() && job.is_stuck(machine::Hope::none) &&
+        std::ranges::all_of(others, is_hopeless))
+      throw runtime::make_deadlock(job);
     return false;
   };
   machine.delivering([&] { machine.scheduler.wait(job, patience, ended); });
 }
 
-/// Tries a mailbox until it works, or the SPU has ended.
-void use_mailbox(runtime::Machine& machine, Task& task, Timeout timeout, std::string_view problem,
-                 auto attempt) {
-  wait_for(machine, task.job, timeout, [&] {
-    if (attempt()) return true;
-    if (!task.done()) return false;
-    static_cast<void>(task.job.result(task));
-    throw Deadlock(fmt::format("SPU {} has ended, and its {}", task.rank, problem),
-                   task.core().state.pc);
-  });
-  machine.scheduler.wake(task);
-}
-
-}  // namespace
-
 Result Thread::join(Timeout timeout) {
-  const Task& task = job_->tasks[rank_];
-  wait_for(*machine_, *job_, timeout, [&] { return task.done(); });
+  const ThreadAccess self(*this);
+  self.wait(timeout, [&] { return self.task.done(); });
+  self.reconcile();
   machine_->release_finished();
-  return machine_->scheduler.inspect([&] { return job_->result(task); });
+  return machine_->scheduler.inspect(
+      [&] { return self.task.done() ? self.task.result() : Result{}; });
 }
 
 bool Thread::done() const {
-  return machine_->scheduler.inspect([&] { return job_->tasks[rank_].done(); });
+  machine_->scheduler.nudge(task_->job);
+  return machine_->scheduler.inspect([&] { return task_->done(); });
 }
 
-void Thread::suspend() { machine_->scheduler.suspend(job_->tasks[rank_], true); }
+void Thread::suspend() {
+  ThreadAccess(*this).paused([&] { task_->suspended = true; });
+}
 
-void Thread::resume() { machine_->scheduler.suspend(job_->tasks[rank_], false); }
+void Thread::resume() {
+  ThreadAccess(*this).paused([&] { task_->suspended = false; });
+}
 
 void Thread::stop() {
-  machine_->scheduler.cancel(job_->tasks[rank_]);
+  if (task_->job.left_in_parent) return;
+  ThreadAccess(*this).paused([&] { task_->cancelled = true; });
   machine_->release_finished();
 }
 
-void Thread::write_in_mbox(std::uint32_t value, Timeout timeout) {
-  Task& task = job_->tasks[rank_];
-  machine::Mailbox& box = spu_of(task).in_mbox;
-  use_mailbox(*machine_, task, timeout, "inbound mailbox is full", [&] { return box.push(value); });
+std::uint64_t Thread::pc() const {
+  std::uint64_t pc = 0;
+  ThreadAccess(*this).paused([&] { pc = task_->core().state.pc; });
+  return pc;
 }
 
-std::uint32_t Thread::read_out_mbox(Timeout timeout) {
-  Task& task = job_->tasks[rank_];
-  machine::Mailbox& box = spu_of(task).out_mbox;
-  std::optional<u32> value;
-  use_mailbox(*machine_, task, timeout, "outbound mailbox is empty",
-              [&] { return (value = box.pop()).has_value(); });
-  return value.value_or(0);
+Registers Thread::read_registers() const {
+  Registers registers;
+  ThreadAccess(*this).paused([&] { registers = runtime::read_registers(task_->core()); });
+  return registers;
 }
 
-int Thread::stat_in_mbox() const {
-  return static_cast<int>(spu_of(job_->tasks[rank_]).in_mbox.room());
+void Thread::write_register(std::string_view name, const RegisterValue& value) {
+  ThreadAccess(*this).paused([&] { runtime::write_register(task_->core(), name, value); });
 }
 
-int Thread::stat_out_mbox() const {
-  return static_cast<int>(spu_of(job_->tasks[rank_]).out_mbox.count());
+std::vector<Thread> wait_for_any(std::span<const Thread> threads, Timeout timeout) {
+  if (threads.empty()) throw ValueError("there is no thread to wait for");
+  for (const Thread& thread : threads) {
+    if (&ThreadAccess(thread).machine != threads[0].machine_.get())
+      throw ValueError("the threads belong to different processors");
+  }
+  const auto has_news = [](const Thread& thread) {
+    const machine::Core& core = thread.task_->core();
+    if (thread.task_->done() || core.isa == Isa::ppc) return thread.task_->done();
+    const machine::Ports& ports = static_cast<const machine::Spu&>(core).ports;
+    return ports.count(machine::Mailbox::out) + ports.count(machine::Mailbox::interrupt) != 0;
+  };
+  std::vector<Thread> found;
+  const auto any = [&] {
+    std::ranges::copy_if(threads, std::back_inserter(found), has_news);
+    return !found.empty();
+  };
+  ThreadAccess(threads[0]).wait(timeout, any, threads);
+  for (const Thread& thread : found) ThreadAccess(thread).reconcile();
+  return found;
 }
 
 }  // namespace synth

@@ -10,13 +10,19 @@ namespace synth::semantics::ppc {
 
 void load_and_reserve(auto& m, unsigned size, int rt, int ra, int rb) {
   m.interpret([&](auto& ppe) {
-    m.set(slot::gpr(rt), ppe.reservation.load(ppe.memory, indexed(m, ra, rb), size));
+    u64 value = 0;
+    if (ppe.reservation.is_held()) ppe.hurry();  // it polls
+    ppe.reservation.load(ppe.memory, indexed(m, ra, rb), machine::cursor_at(value, size), size);
+    m.set(slot::gpr(rt), value);
   });
 }
 void store_conditional(auto& m, unsigned size, int rs, int ra, int rb) {
   m.interpret([&](auto& ppe) {
-    const u64 stored = ppe.reservation.store(ppe.memory, indexed(m, ra, rb), r(m, rs), size);
-    set_field(m, 0, u64{0}, u64{0}, stored, m.get(slot::so));
+    u64 value = ppe.state[slot::gpr(rs)];
+    const machine::Reservation::Outcome outcome = ppe.reservation.store_conditional(
+        ppe.memory, indexed(m, ra, rb), machine::cursor_at(value, size), size);
+    if (outcome.ended_a_wait) ppe.alert_peers();
+    set_field(m, 0, u64{0}, u64{0}, u64{outcome.stored}, m.get(slot::so));
   });
 }
 void lwarx(auto& m, int rt, int ra, int rb) { load_and_reserve(m, 4, rt, ra, rb); }

@@ -59,7 +59,7 @@ void bihz(auto& m, int rs, int ra) { indirect(m, p::eq(halfword(m, rs), u64{0}),
 void bihnz(auto& m, int rs, int ra) { indirect(m, p::ne(halfword(m, rs), u64{0}), scalar(m, ra)); }
 void bisled(auto& m, int rt, int ra) {
   m.interpret([&](auto& spu) {
-    indirect(m, u64{spu.channel_count(synth::spu::SPU_RdEventStat)}, scalar(m, ra), rt);
+    indirect(m, u64{spu.poll_channel(synth::spu::SPU_RdEventStat)}, scalar(m, ra), rt);
   });
 }
 
@@ -101,10 +101,13 @@ void rdch(auto& m, int rt, int channel) {
 }
 void rchcnt(auto& m, int rt, int channel) {
   m.interpret(
-      [=](auto& spu) { spu.state[slot::spu(rt)] = in_preferred_slot(spu.channel_count(channel)); });
+      [=](auto& spu) { spu.state[slot::spu(rt)] = in_preferred_slot(spu.poll_channel(channel)); });
 }
 void wrch(auto& m, int channel, int rs) {
-  m.interpret([=](auto& spu) { spu.write_channel(channel, spu.state[slot::spu(rs)].words[0]); });
+  if (channel >= synth::spu::MFC_LSA && channel <= synth::spu::MFC_TagID)
+    return m.set(slot::mfc_parameter(channel), scalar(m, rs));
+  m.interpret(
+      [&](auto& spu) { spu.write_channel(channel, spu.state[slot::spu(rs)].words[0], m.pc()); });
 }
 
 }  // namespace synth::semantics::spu

@@ -16,7 +16,7 @@ class Marker {
     std::vector<VariableId> kept;
     tree.walk(0, [&](const Statement& statement) {
       if (const auto* define = std::get_if<Define>(&statement.what))
-        return mark(tree[define->value].op == Op::read_channel ? define->value : none);
+        return mark(has_effect(tree[define->value].op) ? define->value : none);
       if (const auto* assign = std::get_if<Assign>(&statement.what))
         return assigned_[assign->variable].push_back(assign->value);
       if (const auto* repeat = std::get_if<Repeat>(&statement.what))

@@ -22,7 +22,8 @@ class LoopSharer : public Rewriter {
         b.block() == 0 && (std::exchange(accesses_, barrier->accesses) == barrier->accesses ||
                            barrier->accesses == source.accesses);
     if (barrier->accesses < 0 ||
-        (!idle && std::ranges::any_of(source.signature.parameters, &object::Parameter::written)))
+        (!idle && (source.writes_by_address ||
+                   std::ranges::any_of(source.signature.parameters, &object::Parameter::written))))
       team_.barrier();
   }
 

@@ -16,8 +16,8 @@ Node Team::value(Op op) const {
           b_.declare({op, {op == Op::workspace ? DType::int64 : object::size_dtype(b_.tree.isa)}})};
 }
 
-void Team::order(bool pause) {
-  if (!local_line_) b_.add(Order{pause});
+void Team::order(Order kind) {
+  if (!local_line_) b_.add(kind);
 }
 
 void Team::publish(Node line, Node value) {
@@ -41,14 +41,14 @@ void Team::meet(const std::optional<Cell>& variable, Op op) {
     const Node first = value(Op::workspace) + ((round & 1) << 8).as(DType::int64);
     const Node own = first + rank().as(DType::int64) * object::workspace_share;
     if (variable) publish(own + 128, storable(**variable));
-    order(false);
+    order(Order::memory);
     publish(own, round);
     const Cell other(first);
     const Cell left(size());
     repeat(left, 1, b_, [&] {
       repeat_while(
-          b_, [&] { return ~fetch(*other, round.type()).is(round); }, [&] { order(true); });
-      order(false);
+          b_, [&] { return ~fetch(*other, round.type()).is(round); }, [&] { order(Order::pause); });
+      order(Order::memory);
       if (variable) {
         const Node theirs =
             fetch(*other + 128, storable(**variable).type()).as((**variable).dtype());

@@ -27,7 +27,7 @@ class Team {
   void meet(const std::optional<kernel::Cell>& variable, kernel::Op op);
   void publish(kernel::Node line, kernel::Node value);
   kernel::Node fetch(kernel::Node line, Type type);
-  void order(bool pause);
+  void order(kernel::Order kind);
 
   kernel::Builder& b_;
   kernel::Cell round_;

@@ -25,13 +25,15 @@ class Sandbox {
       : memory_(ppe_text, low_size, isa == Isa::ppc ? 4 * words.size() : 0) {
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       arrays[i].resize(array_size);
-      memory_.map("array", arrays[i].data(), array_size, 1U << i, true);
+      memory_.map("array", arrays[i].data(), array_size, 1U << i, machine::Memory::Use::writable);
     }
     std::unique_ptr<machine::Core> made;
     if (isa == Isa::ppc) {
       made = std::make_unique<machine::Ppe>(memory_);
     } else {
-      made = std::make_unique<machine::Spu>(memory_, 4 * words.size());
+      auto spu = std::make_unique<machine::Spu>(memory_);
+      spu->reset_program(4 * words.size());
+      made = std::move(spu);
     }
     made->state.pc = made->code().base();
     made->code().load(made->state.pc, words);

@@ -48,11 +48,32 @@ inline constexpr Register sp = r1;
 
 #define SYNTH_CHANNEL(name, number) inline constexpr int name = number;
 #include "synth/isa/tables/spu_channels.def"
-#define SYNTH_CONSTANT(name, value) inline constexpr int name = value;
+#define SYNTH_CONSTANT(name, value) inline constexpr auto name = value;
 #include "synth/isa/tables/spu_constants.def"
+
+enum class Direction : std::uint8_t { none, read, write };
+
+/// How an SPU may use a channel.
+constexpr Direction direction_of(int channel) {
+  constexpr std::uint32_t assigned = 0
+#define SYNTH_CHANNEL(name, number) | 1U << (number)
+#include "synth/isa/tables/spu_channels.def"
+      ;
+  constexpr std::uint32_t readable = 0
+#define SYNTH_CHANNEL(name, number) | (#name[4] == 'R' ? 1U << (number) : 0)
+#include "synth/isa/tables/spu_channels.def"
+      ;
+  if (channel < 0 || channel > 31 || ((assigned >> channel) & 1) == 0) return Direction::none;
+  return ((readable >> channel) & 1) != 0 ? Direction::read : Direction::write;
+}
 
 inline constexpr std::uint32_t local_store_size = 0x40000;
 inline constexpr int max_dma_size = 16384;
+inline constexpr int max_spus = 8;
+
+/// SPU n of a run has its local store in main storage at `first_local_store + n * spu_spacing`, and
+/// its problem state right above that.
+inline constexpr std::uint64_t first_local_store = 0xE000'0000, spu_spacing = 0x10'0000;
 
 #define SYNTH_ROW(name, ...) SYNTH_ALIAS(name, __VA_ARGS__)
 #define SYNTH_ALIAS(name, ...) inline constexpr auto name = isa::spu_forms::name##_mnemonic;

@@ -34,6 +34,8 @@ class Element : public Place {
   [[nodiscard]] Expr read(Where where = Where::here()) const override;
   void assign(const Term& term) const override;
 
+  [[nodiscard]] const Position& position() const { return position_; }
+
  private:
   Position position_;
 };
@@ -59,6 +61,9 @@ class Array {
   /// Where the first element is: in the local store for an SPU's buffer or local array, and
   /// otherwise in main memory.
   [[nodiscard]] Expr address(Where where = Where::here()) const;
+
+  /// The same local array in SPU `number` of the run, as an array in main memory.
+  [[nodiscard]] Array on_spu(const Term& number) const;
 
   /// One subscript for each axis. A vector among them gathers or scatters.
   [[nodiscard]] Element at(std::span<const Term> subscripts) const;

@@ -73,6 +73,10 @@ class Stream {
   /// An array that every run uses in place. It takes no place among the arguments.
   Array array(ArrayView bound, Where where = Where::here());
 
+  /// Main memory that is known only by its address. It must not overlap another array of the
+  /// kernel.
+  Array array_at(const Term& address, DType dtype, const Term& length);
+
   /// An array of zeros that each worker has to itself: in an SPU's local store, or on the PPE's
   /// stack.
   Array local_array(const std::string& name, DType dtype, const std::vector<std::int64_t>& shape,
@@ -96,11 +100,17 @@ class Stream {
   void single(const std::function<void()>& body, Where where = Where::here());
   /// Waits until every worker is here.
   void barrier(Where where = Where::here());
+  /// Waits until `parties` workers, of any programs, have called it on this element, which is 0 at
+  /// first.
+  void barrier(const Element& state, const Term& parties);
+  /// One worker at a time runs the body. `lock` is 0 while it is free.
+  void mutex(const Element& lock, const std::function<void()>& body, Where where = Where::here());
   // The same, for a body that is no function.
   Block open_if(const Term& condition);
   Block open_else(Where where = Where::here());
   Block open_while(const std::function<Expr()>& condition, Where where = Where::here());
   Block open_single(Where where = Where::here());
+  Block open_mutex(const Element& lock, Where where = Where::here());
 
   /// Which of the workers runs the code, from 0, and how many there are.
   Expr rank();

@@ -11,12 +11,16 @@ namespace synth {
 
 namespace runtime {
 struct Code;
-}
+struct Member;
+}  // namespace runtime
 
 enum class Engine : std::uint8_t { jit, interpreter };
 
 /// The PowerXCell 8i adds five double-precision comparisons to the SPU.
 enum class Model : std::uint8_t { cell, powerxcell8i };
+
+/// What a write to a signal register does to a value that the SPU has not read.
+enum class SignalMode : std::uint8_t { overwrite, or_ };
 
 struct ProcessorOptions {
   /// By default the JIT, where the host has one.
@@ -24,6 +28,12 @@ struct ProcessorOptions {
   /// How many host threads run guest code at once. By default, one for each usable core.
   std::optional<int> threads{};
   Model model = Model::cell;
+  /// Also faults on the races that hardware lets pass in silence. Code is then interpreted, on one
+  /// host thread.
+  bool check = false;
+  /// Picks the order of DMA commands and of workers at random, the same for each equal run. Code
+  /// then runs only on a host thread that waits for it or polls it.
+  std::optional<std::uint64_t> seed{};
   /// Gets what programs print to file 1 or 2, on a thread that waits for them. By default it goes
   /// to stdout and stderr.
   std::function<void(int file, std::string_view text)> output{};
@@ -39,6 +49,10 @@ struct RunOptions {
   Timeout timeout{};
   /// Hand-written PPE code returns f1 in place of r3.
   bool returns_float = false;
+  /// For each SPU's two signal registers.
+  std::array<SignalMode, 2> signal_modes{};
+  /// If false, SPUs are loaded and left for the host or for another program to start.
+  bool start = true;
 };
 
 /// A snapshot of a stream, ready to be called. Any number of threads may call it at once.
@@ -59,8 +73,10 @@ class Kernel {
 
  private:
   friend class Processor;
+  friend class Group;
+  friend class Thread;
   Kernel() = default;
-  [[nodiscard]] std::unique_ptr<runtime::Job> make_job(std::span<const Argument> arguments) const;
+  [[nodiscard]] std::shared_ptr<runtime::Member> bind(std::span<const Argument> arguments) const;
 
   std::shared_ptr<runtime::Machine> machine_;
   std::shared_ptr<const object::Program> program_;
@@ -77,6 +93,9 @@ class Processor {
 
   [[nodiscard]] Kernel compile(const Stream& c, const RunOptions& options = {}) const;
 
+  /// An SPU with an empty local store that has not been started. It lasts as long as its handles.
+  [[nodiscard]] Thread spu(std::array<SignalMode, 2> signal_modes = {}) const;
+
   /// Runs the stream to its end. T is a type that Results::as accepts, or void.
   template <class T = void, std::convertible_to<Argument>... Arguments>
   T execute(const Stream& c, const RunOptions& options, const Arguments&... arguments) const {
@@ -91,6 +110,9 @@ class Processor {
   }
 
  private:
+  friend class Thread;
+  explicit Processor(std::shared_ptr<runtime::Machine> machine) : machine_(std::move(machine)) {}
+
   std::shared_ptr<runtime::Machine> machine_;
 };
 

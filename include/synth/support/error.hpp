@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
+
+#include "synth/support/registers.hpp"
+#include "synth/support/where.hpp"
 
 namespace synth {
 
@@ -38,12 +42,23 @@ class TimeoutError : public Error {
 /// The running program broke a rule of the machine.
 class Fault : public Error {
  public:
-  Fault(const std::string& message, std::uint64_t pc) : Error(message), pc_(pc) {}
+  struct Details {
+    std::string processor;  // such as "SPU 3" or "PPE thread 0"
+    std::uint64_t pc = 0;
+    std::string instruction;
+    Where where;  // the user's line, if that is known
+    std::string rule;
+    Registers registers;
+  };
+
+  Fault(const std::string& message, Details details)
+      : Error(message), details_(std::make_shared<Details>(std::move(details))) {}
   /// The guest address of the instruction at fault.
-  [[nodiscard]] std::uint64_t pc() const { return pc_; }
+  [[nodiscard]] std::uint64_t pc() const { return details_->pc; }
+  [[nodiscard]] const Details& details() const { return *details_; }
 
  private:
-  std::uint64_t pc_;
+  std::shared_ptr<const Details> details_;
 };
 
 /// The running program waits for something that nobody can supply.

@@ -1,0 +1,48 @@
+#include "calls.hpp"
+
+#include <algorithm>
+
+#include "object/program.hpp"
+
+namespace synth::python {
+
+std::vector<Argument> gather(const Names& names, py::handle positional, py::handle named) {
+  std::vector<Argument> arguments;
+  arguments.reserve(4);
+  for (const py::handle argument : positional) arguments.push_back(to_argument(argument));
+  if (py::len(named) == 0) return arguments;
+  const std::vector<std::string> all = names();
+  const auto rest =
+      all.begin() + static_cast<std::ptrdiff_t>(std::min(arguments.size(), all.size()));
+  for (const py::handle key : named) {
+    const std::string name = py::str(key);
+    if (std::find(rest, all.end(), name) == all.end())
+      throw TypeError("the kernel has no parameter '" + name + "' left to fill");
+  }
+  for (auto name = rest; name != all.end(); ++name) {
+    if (!named.contains(*name))
+      throw TypeError("there is no argument for parameter '" + *name + "'");
+    arguments.push_back(to_argument(named[py::str(*name)]));
+  }
+  return arguments;
+}
+
+std::vector<Argument> gather(const Stream& c, py::handle params) {
+  const bool by_name = py::isinstance<py::dict>(params);
+  if (!by_name && !params.is_none() && !py::isinstance<py::list>(params) &&
+      !py::isinstance<py::tuple>(params)) {
+    throw TypeError("params must be a list, a tuple or a dict, not " + type_name(params));
+  }
+  finish(c);
+  const py::tuple empty;
+  const py::handle nothing = empty;
+  return gather([&] { return c.program()->signature.declared_names(); },
+                by_name || params.is_none() ? nothing : params, by_name ? params : nothing);
+}
+
+void finish(const Stream& c) {
+  (void)c.program();  // an error comes before any warning
+  issue_warnings(c);
+}
+
+}  // namespace synth::python

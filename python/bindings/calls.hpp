@@ -1,0 +1,20 @@
+// The arguments and time-outs of a call.
+#pragma once
+
+#include "convert.hpp"
+#include "synth/runtime/processor.hpp"
+
+namespace synth::python {
+
+using Seconds = std::optional<double>;
+inline Timeout to_timeout(Seconds seconds) { return seconds ? Timeout(*seconds) : std::nullopt; }
+
+/// `names` gives the declared parameters, if they are needed.
+using Names = std::function<std::vector<std::string>()>;
+std::vector<Argument> gather(const Names& names, py::handle positional, py::handle named);
+/// From a list, a tuple, a dict or None. It finishes the stream, and issues its warnings.
+std::vector<Argument> gather(const Stream& c, py::handle params);
+
+void finish(const Stream& c);
+
+}  // namespace synth::python

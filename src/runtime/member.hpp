@@ -1,0 +1,22 @@
+// One program of a run, with its arguments.
+#pragma once
+
+#include "runtime/arguments.hpp"
+#include "runtime/executor.hpp"
+#include "synth/runtime/processor.hpp"
+
+namespace synth::runtime {
+
+constexpr int max_workers(Isa isa) { return isa == Isa::spu ? spu::max_spus : 64; }
+
+struct Member {
+  std::shared_ptr<const object::Program> program;
+  std::shared_ptr<Code> code;  // its base is where the program is loaded
+  BoundArguments arguments;
+  RunOptions options;
+  int workers;
+};
+
+using Members = std::span<const std::shared_ptr<Member>>;
+
+}  // namespace synth::runtime
