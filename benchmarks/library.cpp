@@ -1,4 +1,4 @@
-// The cost of each stage from C++: building, translating, calling, streaming and mail.
+// The cost of each stage from C++: building, translating, calling and streaming.
 #include <benchmark/benchmark.h>
 
 #include <synth/synth.hpp>
@@ -79,17 +79,5 @@ void stream_on_eight_spus(benchmark::State& state) {
   while (state.KeepRunning()) kernel(std::span(values));
 }
 BENCHMARK(stream_on_eight_spus)->Arg(1000)->Arg(10'000'000)->UseRealTime();
-
-void mailbox_round_trip(benchmark::State& state) {
-  spu::InstructionStream c;
-  for ([[maybe_unused]] const auto& i : syn_iter(c, std::int64_t{1} << 40))
-    spu_write_out_mbox(c, spu_read_in_mbox(c));
-  Thread thread = Processor().compile(c).start().front();
-  while (state.KeepRunning()) {
-    thread.write_in_mbox(1);
-    benchmark::DoNotOptimize(thread.read_out_mbox());
-  }
-}
-BENCHMARK(mailbox_round_trip)->UseRealTime();
 
 }  // namespace

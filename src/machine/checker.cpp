@@ -66,15 +66,15 @@ void SpanSet::sort() {
 bool SpanSet::overlaps(Span span, u64 margin) const {
   for (auto own = std::ranges::upper_bound(spans_, span.begin, {}, &Span::end);
        own != spans_.end() && own->begin < span.end; ++own) {
-    const u64 cut = own->size() >= 16 ? margin : 0;
-    if (span.overlaps({own->begin + cut, own->end - cut})) return true;
+    if (span.overlaps({own->begin + margin, own->end - margin})) return true;
   }
   return false;
 }
 
 /// It is usual to get whole quadwords, and to ignore what a neighbour writes at their ends.
 bool Checker::Transfer::collides(Span span, bool write) const {
-  const bool at_edge = command.kind == Kind::get && span.size() < 16;
+  const bool at_edge =
+      command.kind == Kind::get && !command.is_list && command.size >= 16 && span.size() < 16;
   return footprint.writes.overlaps(span) ||
          (write && footprint.reads.overlaps(span, at_edge ? 16 : 0));
 }

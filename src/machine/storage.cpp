@@ -10,44 +10,21 @@
 namespace synth::machine {
 namespace {
 
-/// Moves byte b of each doubleword to b ^ Flip.
-template <unsigned Flip>
-void copy_flipped(std::byte* to, const std::byte* from, u64 size) {
-  for (u64 at = 0; at < size; at += 8) {
-    u64 x = 0;
-    std::memcpy(&x, from + at, 8);
-    if ((Flip & 1) != 0) x = (x & 0x00FF00FF00FF00FF) << 8 | ((x >> 8) & 0x00FF00FF00FF00FF);
-    if ((Flip & 2) != 0) x = (x & 0x0000FFFF0000FFFF) << 16 | ((x >> 16) & 0x0000FFFF0000FFFF);
-    if ((Flip & 4) != 0) x = std::rotl(x, 32);
-    std::memcpy(to + at, &x, 8);
-  }
-}
-
-void copy_plain(std::byte* to, const std::byte* from, u64 size) { std::memmove(to, from, size); }
-
 /// The allocator would give these back to the system, and each run would fault them in again.
 std::array<std::atomic<std::byte*>, 16> spare_local_stores;
+
+constexpr u64 alignment = 64;
 
 std::byte* zeroed(u64 size) {
   for (std::size_t i = 0; size == spu::local_store_size && i < spare_local_stores.size(); ++i) {
     if (std::byte* spare = spare_local_stores[i].exchange(nullptr))
-      return static_cast<std::byte*>(std::memset(spare, 0, size));
+      return static_cast<std::byte*>(std::memset(spare, 0, size + alignment));
   }
   // calloc leaves the pages of a large stack untouched until they are used.
-  return static_cast<std::byte*>(std::calloc(std::max<u64>(size, 1), 1));
+  return static_cast<std::byte*>(std::calloc(size + alignment, 1));
 }
 
 }  // namespace
-
-void copy(Cursor to, Cursor from, u64 size) {
-  constexpr std::array copiers{copy_plain,      copy_flipped<1>, copy_flipped<2>, copy_flipped<3>,
-                               copy_flipped<4>, copy_flipped<5>, copy_flipped<6>, copy_flipped<7>};
-  const u64 whole = (to.offset | from.offset) % 8 == 0 ? size & ~u64{7} : 0;
-  if (whole != 0) copiers[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole);
-  for (u64 at = whole; at < size; ++at) {
-    to.base[(to.offset + at) ^ to.flip] = from.base[(from.offset + at) ^ from.flip];
-  }
-}
 
 void Storage::Release::operator()(std::byte* bytes) const {
   for (std::size_t i = 0;
@@ -57,7 +34,11 @@ void Storage::Release::operator()(std::byte* bytes) const {
 }
 
 Storage::Storage(u64 base, u64 size, u64 text_size, unsigned flip)
-    : bytes_(zeroed(size), {size}), base_(base), size_(size), flip_(flip) {
+    : bytes_(zeroed(size), {size}),
+      data_(bytes_.get() + -reinterpret_cast<std::uintptr_t>(bytes_.get()) % alignment),
+      base_(base),
+      size_(size),
+      flip_(flip) {
   if (!bytes_) throw std::bad_alloc();
   reset_text(text_size);
 }

@@ -1,32 +1,14 @@
-// Big-endian guest bytes kept in host order, and the owned storage that code runs from.
+// The owned storage that code runs from.
 #pragma once
 
 #include <atomic>
-#include <cstddef>
-
 #include <memory>
 #include <mutex>
 #include <span>
 
-#include "machine/quadword.hpp"
+#include "machine/cursor.hpp"
 
 namespace synth::machine {
-
-/// A position in host memory that holds elements of `flip + 1` bytes in host order. Guest byte b
-/// is at `base[b ^ flip]`.
-struct Cursor {
-  std::byte* base;
-  u64 offset;
-  unsigned flip;
-};
-
-/// The low `size` bytes of a number.
-inline Cursor cursor_at(u64& number, u64 size) {
-  return {reinterpret_cast<std::byte*>(&number), 0, static_cast<unsigned>(size - 1)};
-}
-
-/// Copies `size` guest bytes. Where the two ranges overlap, the result is a mixture.
-void copy(Cursor to, Cursor from, u64 size);
 
 /// Zeroed memory that starts with the text of a program: the PPE's low region, or a local store.
 class Storage {
@@ -36,7 +18,7 @@ class Storage {
   [[nodiscard]] u64 base() const { return base_; }
   [[nodiscard]] u64 size() const { return size_; }
   [[nodiscard]] u64 text_end() const { return text_end_; }
-  [[nodiscard]] std::byte* data() const { return bytes_.get(); }
+  [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] Cursor at(u64 address) const { return {data(), address - base_, flip_}; }
 
   [[nodiscard]] u32 word(u64 address) const;
@@ -62,6 +44,7 @@ class Storage {
     void operator()(std::byte* bytes) const;
   };
   std::unique_ptr<std::byte, Release> bytes_;
+  std::byte* data_;  // the first cache line in those
   u64 base_;
   u64 size_;
   u64 text_end_ = 0;

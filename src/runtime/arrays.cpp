@@ -112,6 +112,11 @@ std::vector<std::size_t> find_groups(std::span<const MappedArray> arrays) {
 
 }  // namespace
 
+machine::Span span_of(const ArrayView& view) {
+  const Bytes bytes = bytes_of(view);
+  return machine::Span::of({bytes.begin, 0, 0}, bytes.end - bytes.begin);
+}
+
 Overlap overlap(const ArrayView& a, const ArrayView& b) {
   const Bytes x = bytes_of(a);
   const Bytes y = bytes_of(b);

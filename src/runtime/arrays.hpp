@@ -21,6 +21,8 @@ struct MappedArray {
   std::vector<std::byte> agreed{};
 };
 
+machine::Span span_of(const ArrayView& view);
+
 enum class Overlap : u8 { none, identical, partial };
 Overlap overlap(const ArrayView& a, const ArrayView& b);
 

@@ -7,11 +7,6 @@
 #include "runtime/services.hpp"
 
 namespace synth::runtime {
-namespace {
-
-std::atomic<int> active_jobs = 0;
-
-}  // namespace
 
 Result Task::result() const {
   if (error) std::rethrow_exception(error);
@@ -35,8 +30,6 @@ Job::Job(Members members, const ProcessorOptions& options, Output& output, bool 
   u64 stack_top = memory_->low().base() + memory_->low().size();
   for (const auto& member : members) add_tasks(member, options.model, stack_top);
 }
-
-Job::~Job() { active_jobs -= active_ ? 1 : 0; }
 
 void Job::map(Member& member) {
   member.arguments.map(*memory_);
@@ -105,6 +98,7 @@ std::shared_ptr<Member> Job::replace(Task& task, std::shared_ptr<Member> member)
   bool is_shared = false;
   each_other([&](const Task& other) { is_shared |= other.member == member; });
   release(is_shared ? nullptr : member.get());
+  if (active_) presence_.enter(spans(true));
   return member;
 }
 
@@ -116,13 +110,44 @@ void Job::reconcile() {
   }
 }
 
-void Job::set_active(bool active) {
-  if (std::exchange(active_, active) == active) return;
-  active_jobs.fetch_add(active ? 1 : -1, std::memory_order_acq_rel);
-  if (!active && has_copies_ && !left_in_parent) reconcile();
+std::vector<machine::Span> Job::spans(bool only_written) const {
+  std::vector<machine::Span> all;
+  for (const Task& task : tasks) {
+    for (const MappedArray& array : task.member->arguments.arrays) {
+      if (array.written || !only_written) all.push_back(span_of(array.view));
+    }
+  }
+  return all;
 }
 
-bool Job::has_company() { return active_jobs > 1; }
+void Job::set_active(bool active) {
+  if (std::exchange(active_, active) == active) return;
+  if (active) return is_async ? presence_.enter(spans(true)) : presence_.enter();
+  presence_.leave();
+  if (has_copies_) reconcile();
+}
+
+void Job::leave_in_parent() {
+  left_in_parent = true;
+  active_ = false;
+  for (Task& task : tasks) {
+    task.phase = Task::Phase::done;
+    task.error = std::make_exception_ptr(runtime::left_in_parent());
+  }
+}
+
+bool Job::is_deadlocked() const {
+  using machine::Hope;
+  if (is_async) return is_stuck(Hope::none);
+  return is_stuck(Hope::memory) && (is_stuck(Hope::host) || !Presence::has_company(spans(false)));
+}
+
+bool Job::needs_host() const {
+  return std::ranges::all_of(tasks, [](const Task& task) {
+    return task.done() || task.suspended ||
+           (task.stuck() && task.core().hope() <= machine::Hope::host);
+  });
+}
 
 bool Job::is_stuck(machine::Hope hope) const {
   return std::ranges::all_of(tasks, [&](const Task& task) {

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "machine/checker.hpp"
+#include "runtime/company.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/output.hpp"
 
@@ -49,17 +50,19 @@ class Job {
   Job(Members members, const ProcessorOptions& options, Output& output, bool is_async);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  ~Job();
+  ~Job() = default;
 
   /// Runs a time slice of the task, and returns the error that ended it, if one did.
   std::exception_ptr run_slice(Task& task) const noexcept;
   /// Call when a task is about to run, and once all have ended.
   void set_active(bool active);
   [[nodiscard]] bool is_active() const { return active_; }
-  /// Whether every task has ended, or waits with no better hope than this.
-  [[nodiscard]] bool is_stuck(machine::Hope hope) const;
-  /// Whether another run in this process could write to its arrays.
-  [[nodiscard]] static bool has_company();
+  /// Whether every task has ended, or waits for what nobody can supply.
+  [[nodiscard]] bool is_deadlocked() const;
+  /// Whether nothing will happen but through a handle.
+  [[nodiscard]] bool needs_host() const;
+  /// Call in a forked child, if the job was active.
+  void leave_in_parent();
 
   // No task may run during these.
 
@@ -79,6 +82,9 @@ class Job {
   std::atomic<bool> left_in_parent = false;  // this process is a fork of the one that runs it
 
  private:
+  /// Whether every task has ended, or waits with no better hope than this.
+  [[nodiscard]] bool is_stuck(machine::Hope hope) const;
+  [[nodiscard]] std::vector<machine::Span> spans(bool only_written) const;
   void map(Member& member);
   void add_tasks(const std::shared_ptr<Member>& member, Model model, u64& stack_top);
 
@@ -86,6 +92,7 @@ class Job {
   std::unique_ptr<machine::Checker> checker_;
   Output& output_;
   bool active_ = false;
+  Presence presence_;
   std::atomic<bool> has_copies_ = false;
 
  public:

@@ -76,8 +76,7 @@ void Machine::run_together(Job& job, Patience& patience) {
   scheduler.start(job);
   scheduler.wait(job, patience, [&] {
     if (!job.is_active()) return true;
-    if (job.is_stuck(Job::has_company() ? machine::Hope::host : machine::Hope::memory))
-      throw make_deadlock(job);
+    if (job.is_deadlocked()) throw make_deadlock(job);
     return false;
   });
 }
@@ -129,6 +128,11 @@ void Machine::release_finished() {
   std::vector<std::shared_ptr<Job>> ended;  // released after the locks
   const std::lock_guard lock(mutex_);
   const auto first = scheduler.inspect([&] {
+    for (const auto& job : jobs_) {
+      if (job.use_count() > 1 || !job->needs_host()) continue;
+      job->ending = true;
+      scheduler.review(*job);
+    }
     return std::partition(jobs_.begin(), jobs_.end(),
                           [](const auto& job) { return job->is_active(); });
   });

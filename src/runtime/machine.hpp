@@ -25,8 +25,8 @@ class Machine : public std::enable_shared_from_this<Machine> {
   std::vector<Thread> start(Members members);
   /// Keeps a job that has been started until it has ended.
   void keep(const std::shared_ptr<Job>& job);
-  /// Lets go of the jobs that have ended. The pool never does, since releasing an array may need
-  /// a lock of the embedding program.
+  /// Lets go of the jobs that have ended, or that wait for a handle that is gone. The pool never
+  /// does, since releasing an array may need a lock of the embedding program.
   void release_finished();
 
   /// Calls `wait`, and then delivers what was printed, however the wait ended.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "machine/time_base.hpp"
-#include "runtime/reports.hpp"
 
 namespace synth::runtime {
 namespace {
@@ -212,14 +211,7 @@ void Scheduler::cancel(Job& job) {
 
 /// In a forked child, which has no thread but the one that called fork.
 void Scheduler::abandon_jobs() {
-  for (Job* job : std::exchange(active_, {})) {
-    job->left_in_parent = true;
-    job->set_active(false);
-    for (Task& task : job->tasks) {
-      task.phase = Phase::done;
-      task.error = std::make_exception_ptr(left_in_parent());
-    }
-  }
+  for (Job* job : std::exchange(active_, {})) job->leave_in_parent();
   ready_.clear();
   alarms_.clear();
   running_ = 0;

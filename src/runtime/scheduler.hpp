@@ -35,7 +35,7 @@ class Scheduler {
   void change(Job& job, const std::function<void()>& action);
   /// The same, while none of them is on a host thread.
   void pause(Job& job, const std::function<void()>& action);
-  /// For a `ready` function that has changed something.
+  /// Call under the lock, after changing something that the tasks must act on.
   void review(Job& job);
   /// Ends every task.
   void cancel(Job& job);

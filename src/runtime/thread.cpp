@@ -31,13 +31,10 @@ void ThreadAccess::reconcile() const {
 void ThreadAccess::wait(Timeout timeout, const std::function<bool()>& ready,
                         std::span<const Thread> others) const {
   runtime::Patience patience(timeout, machine.poll);
-  const auto is_hopeless = [](const Thread& other) {
-    return other.task_->job.is_stuck(machine::Hope::none);
-  };
+  const auto is_hopeless = [](const Thread& other) { return other.task_->job.is_deadlocked(); };
   const auto ended = [&] {
     if (ready()) return true;
-    if (patience.unlimited() && job.is_stuck(machine::Hope::none) &&
-        std::ranges::all_of(others, is_hopeless))
+    if (patience.unlimited() && job.is_deadlocked() && std::ranges::all_of(others, is_hopeless))
       throw runtime::make_deadlock(job);
     return false;
   };

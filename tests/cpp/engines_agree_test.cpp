@@ -107,11 +107,6 @@ std::string compare_engines(Isa isa, const RandomProgram& program, u64& instruct
   return same ? "" : "the memories differ";
 }
 
-u64 setting(const char* name, u64 usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : usual;
-}
-
 }  // namespace
 
 TEST_CASE("random programs leave the same registers, flags and memory in both engines",

@@ -7,6 +7,7 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,12 @@ namespace synth::testing {
 inline std::vector<Engine> engines() {
   if (!jit::available()) return {Engine::interpreter};
   return {Engine::interpreter, Engine::jit};
+}
+
+/// A number from the environment, for longer runs by hand and shorter ones under sanitizers.
+inline std::uint64_t setting(const char* name, std::uint64_t usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoull(text) : usual;
 }
 
 /// Runs the rest of the test once on each engine.

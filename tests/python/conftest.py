@@ -14,6 +14,16 @@ def proc(request):
     return Processor(engine=request.param)
 
 
+MODES = {engine: {"engine": engine} for engine in ENGINES}
+MODES |= {"checked": {"check": True}, "seeded": {"seed": 7}}
+
+
+@pytest.fixture(scope="session", params=MODES)
+def any_proc(request):
+    """For programs without a race, which no order of DMA or of workers can change."""
+    return Processor(**MODES[request.param])
+
+
 @pytest.fixture(scope="session", params=[ppc, spu], ids=["ppe", "spu"])
 def isa(request):
     return request.param

@@ -1,17 +1,27 @@
+import runpy
 import subprocess
 import sys
 
 import nbclient
 import nbformat
 import pytest
+from synth import Processor
 
-EXPECTED = {
+IN_NOTEBOOK = {
     "answer": "42\n",
     "add_reduce": "49999995000000\n",
     "zipped_vmadd": "2001 1002001\n",
     "spu_squares": f"4 {sum((i % 1000) ** 2 for i in range(1_000_003))}\n",
     "mailbox_echo": "0xDEADBEAF\n0x88CAFE\n",
 }
+
+
+CONCURRENT = {
+    "signal_ring": 100 * sum(range(1, 7)),
+    "spu_pipeline": sum(2 * (i * i + 1) for i in range(2048)),
+    "list_gather": sum(i * (i // 8 * 37 % 1000 * 8 + i % 8) for i in range(2048)),
+}
+EXPECTED = IN_NOTEBOOK | {name: f"{value}\n" for name, value in CONCURRENT.items()}
 
 
 def output(*command, **options):
@@ -25,6 +35,13 @@ def test_example_in_both_languages(name, proc, root, build):
     assert output(build / "examples" / name, proc.engine) == EXPECTED[name]
 
 
+@pytest.mark.parametrize("name", CONCURRENT)
+def test_a_thousand_schedules_agree(name, proc, root):
+    run = runpy.run_path(root / "examples" / "python" / f"{name}.py")["run"]
+    results = {run(Processor(proc.engine, seed=s, check=s % 10 == 0)) for s in range(1000)}
+    assert results | {run(Processor(proc.engine, check=True))} == {CONCURRENT[name]}
+
+
 def test_every_example_has_an_expected_output(root):
     assert {path.stem for path in root.glob("examples/*/*.py")} == set(EXPECTED)
     assert {path.stem for path in root.glob("examples/*/*.cpp")} == set(EXPECTED)
@@ -34,7 +51,7 @@ def test_notebook(root):
     notebook = nbformat.read(root / "examples" / "tour.ipynb", as_version=4)
     nbclient.NotebookClient(notebook, timeout=120).execute()
     printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
-    for expected in EXPECTED.values():
+    for expected in IN_NOTEBOOK.values():
         assert printed.count(expected) >= 2, "once for each engine"
 
 

@@ -25,6 +25,11 @@ from synth import (
 WORKERS = [1, 3, 6, 8]
 
 
+@pytest.fixture
+def proc(any_proc):
+    return any_proc
+
+
 def lengths(dtype, buffer_size):
     buffer = buffer_size // np.dtype(dtype).itemsize
     return [0, 1, 3, 4, 5, 17, buffer, buffer - 1, buffer + 1, 40009]

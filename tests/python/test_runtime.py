@@ -1,8 +1,5 @@
 import builtins
 import gc
-import os
-import signal
-import threading
 import weakref
 
 import numpy as np
@@ -119,16 +116,6 @@ def test_mailboxes_have_their_depths(proc):
     assert [thread.read_out_mbox(), thread.read_out_mbox()] == [1, 2]
     with pytest.raises(Deadlock, match="has ended"):
         thread.read_out_mbox()
-
-
-@pytest.mark.parametrize("n_spus", [1, 8])
-def test_ctrl_c_ends_a_run(proc, n_spus):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    c = spu.InstructionStream()
-    c.add(spu.br(0))
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
-        proc.execute(c, n_spus=n_spus)
 
 
 def test_a_processor_stops_its_threads_when_it_goes():

@@ -23,7 +23,7 @@ class Group {
   }
 
   // Each call is a new run, and returns an entry for each `add`.
-  [[nodiscard]] std::vector<Results> run(Timeout timeout = {}) const;
+  std::vector<Results> run(Timeout timeout = {}) const;  // NOLINT(*-nodiscard): often all are void
   [[nodiscard]] std::vector<std::vector<Thread>> start() const;
 
  private:

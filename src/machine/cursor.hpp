@@ -1,0 +1,26 @@
+// Big-endian guest bytes that are kept in host order.
+#pragma once
+
+#include <cstddef>
+
+#include "machine/quadword.hpp"
+
+namespace synth::machine {
+
+/// A position in host memory that holds elements of `flip + 1` bytes in host order. Guest byte b
+/// is at `base[b ^ flip]`.
+struct Cursor {
+  std::byte* base;
+  u64 offset;
+  unsigned flip;
+};
+
+/// The low `size` bytes of a number.
+inline Cursor cursor_at(u64& number, u64 size) {
+  return {reinterpret_cast<std::byte*>(&number), 0, static_cast<unsigned>(size - 1)};
+}
+
+/// Copies `size` guest bytes. Where the two ranges overlap, the result is a mixture.
+void copy(Cursor to, Cursor from, u64 size);
+
+}  // namespace synth::machine
