@@ -6,6 +6,7 @@
 #include "interp/interpreter.hpp"
 #include "isa/table.hpp"
 #include "machine/checker.hpp"
+#include "machine/spu.hpp"
 #include "machine/trap.hpp"
 #include "semantics/ppe_float.hpp"
 #include "semantics/primitives.hpp"
@@ -112,6 +113,15 @@ class ValueMachine {
   V128 spu_double(semantics::SpuDoubleOp op, V128 a, V128 b, V128 c) {
     return call(semantics::spu_double, static_cast<int>(op), a, b, c);
   }
+
+  void use_channel(machine::ChannelUse use, int channel, u64 value, auto then) {
+    interpret([&](auto& spu) {
+      if (const auto result = spu.use_channel(use, channel, static_cast<u32>(value), pc()))
+        then(u64{*result});
+    });
+  }
+
+  static void rarely(u64 flag, auto rare, auto usual) { flag != 0 ? rare() : usual(); }
 
   void interpret(auto action) {
     const u64 version = core_.code().text_version();

@@ -38,13 +38,15 @@ void IrMachine::receive(int block, Slot slot) {
   values[slot] = b_.add_parameter(block, holds_vector(slot), width_of(slot));
 }
 
+void IrMachine::store_slot(Slot slot) {
+  b_.append({.form = Form::set,
+             .vector = holds_vector(slot),
+             .args = {values[slot], none, none},
+             .number = slot});
+}
+
 void IrMachine::flush() {
-  for_each(dirty_ & ~deferred, [&](Slot slot) {
-    b_.append({.form = Form::set,
-               .vector = holds_vector(slot),
-               .args = {values[slot], none, none},
-               .number = slot});
-  });
+  for_each(dirty_ & ~deferred, [&](Slot slot) { store_slot(slot); });
   dirty_.reset();
 }
 
@@ -59,12 +61,12 @@ Edge IrMachine::leave(Ref pc, bool interpret) {
   return {.writes = deferred_writes(), .pc = pc, .interpret = interpret};
 }
 
-void IrMachine::interpret_if(const Int& flag) {
+void IrMachine::interpret_if(const Int& flag, u64 pc) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
   const Condition condition = b_.condition(ref);
   std::vector<Edge>& exits = b_.function().exits;
-  exits.push_back(leave(b_.constant(pc_), true));
+  exits.push_back(leave(b_.constant(pc), true));
   b_.append({Form::exit_if,
              condition.op,
              condition.lane,

@@ -7,6 +7,7 @@
 
 #include "isa/table.hpp"
 #include "jit/values.hpp"
+#include "machine/spu.hpp"
 #include "semantics/ppe_float.hpp"
 #include "semantics/spu_float.hpp"
 
@@ -128,6 +129,15 @@ class IrMachine {
   void trap_if(const Int& flag, const char* /*message*/) { interpret_if(flag); }
   void interpret(const auto& /*action*/) { outcome_.interpret = true; }
 
+  void rarely(const Int& flag, const auto& /*rare*/, auto usual) {
+    interpret_if(flag);
+    usual();
+  }
+  void use_channel(machine::ChannelUse use, int channel, const Int& value, auto then) {
+    then(call_channel(use, channel, value));
+    interpret_if(prim::ge<s64>(Int(0), get(machine::slot::budget)), pc_ + 4);
+  }
+
   Vec repair(const Vec& value, const Vec& mask, auto exact) {
     return {b_, b_.repair(value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); })};
   }
@@ -142,7 +152,11 @@ class IrMachine {
 
  private:
   /// Hands the current instruction to the interpreter if `flag` is set.
-  void interpret_if(const Int& flag);
+  void interpret_if(const Int& flag) { interpret_if(flag, pc_); }
+  void interpret_if(const Int& flag, u64 pc);
+  /// In channels.cpp. Leaves if the SPU blocks or faults.
+  Int call_channel(machine::ChannelUse use, int channel, const Int& value);
+  void store_slot(Slot slot);
   Place checked_place(const Int& address, const Access& access);
   /// A load if `value` is none, or else a store.
   Ref access(const Int& address, unsigned size, bool local, Ref value);

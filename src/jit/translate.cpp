@@ -86,7 +86,9 @@ class Translator {
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
+    // A channel may use up the time slice, which a counted loop has shared out in advance.
     if (node.taken == n && node.loop_length == node.length &&
+        !node.writes[slot_of(machine::slot::budget)] &&
         add_counted_loop(m_, text_, node, loop_weight)) {
       loop_weight /= 4;
     }

@@ -24,6 +24,7 @@ class CommandQueue {
   CommandQueue(Core& spu, Storage& local_store, bool is_proxy)
       : spu_(spu), local_store_(local_store), is_proxy_(is_proxy) {}
 
+  [[nodiscard]] bool is_lazy() const { return spu_.checker != nullptr || spu_.random != nullptr; }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] unsigned room() const {
     return (is_proxy_ ? 8 : 16) - static_cast<unsigned>(entries_.size());
@@ -56,7 +57,6 @@ class CommandQueue {
     bool moved = false;
   };
 
-  [[nodiscard]] bool is_lazy() const { return spu_.checker != nullptr || spu_.random != nullptr; }
   /// With `moved_is_enough`, the commands that it follows need not be complete.
   [[nodiscard]] bool is_free_to_go(const Entry& entry, bool moved_is_enough) const;
   void advance();

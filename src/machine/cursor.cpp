@@ -45,14 +45,8 @@ struct Portable {
 
 template <class Host>
 constexpr std::array<Copier, 8> copiers_for{
-    [](std::byte* to, const std::byte* from, u64 size) { std::memmove(to, from, size); },
-    Host::template copy<1>,
-    Host::template copy<2>,
-    Host::template copy<3>,
-    Host::template copy<4>,
-    Host::template copy<5>,
-    Host::template copy<6>,
-    Host::template copy<7>};
+    Host::template copy<0>, Host::template copy<1>, Host::template copy<2>, Host::template copy<3>,
+    Host::template copy<4>, Host::template copy<5>, Host::template copy<6>, Host::template copy<7>};
 
 #ifdef __x86_64__
 struct Avx2 {

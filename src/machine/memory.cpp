@@ -15,14 +15,18 @@ std::string_view action_name(Memory::Access access, bool write) {
   return write ? "store" : "load";
 }
 
-Window make_window(u64 begin, std::byte* host, u64 size, unsigned flip) {
-  Window window{V128::bytes([&](int b) { return b ^ flip; }), begin, host};
-  for (int log_size = 0; log_size < 4 && (1U << log_size) <= flip + 1; ++log_size) {
-    window.count[log_size] = size >> log_size;
-    window.flip[log_size] = flip + 1 - (1U << log_size);
+void fill(Window& window, u64 begin, std::byte* host, u64 size, unsigned flip) {
+  const V128 unchanged = V128::of(0x03020100, 0x07060504, 0x0B0A0908, 0x0F0E0D0C);
+  const u32 flips = (flip ^ 3) * 0x01010101;
+  window.shuffle = unchanged ^ V128::of(flips, flips, flips, flips);
+  window.begin = begin;
+  window.host = host;
+  for (int log_size = 0; log_size < 4; ++log_size) {
+    const bool fits = (1U << log_size) <= flip + 1;
+    window.count[log_size] = fits ? size >> log_size : 0;
+    window.flip[log_size] = fits ? flip + 1 - (1U << log_size) : 0;
   }
   window.count[4] = size >> 4;
-  return window;
 }
 
 }  // namespace
@@ -59,12 +63,13 @@ void Memory::attach(Storage& local_store, Device& problem_state) {
 void Memory::set(std::size_t index, const Region& region, u64 first_writable) {
   if (index == regions_.size()) {
     regions_.emplace_back();
-    windows_.resize(windows_.size() + 2);
+    windows_.emplace_back();
+    windows_.emplace_back();
   }
   regions_[index] = region;
-  windows_[2 * index] = make_window(region.base, region.host, region.size, region.flip);
-  windows_[2 * index + 1] = make_window(region.base + first_writable, region.host + first_writable,
-                                        region.size - first_writable, region.flip);
+  fill(windows_[2 * index], region.base, region.host, region.size, region.flip);
+  fill(windows_[2 * index + 1], region.base + first_writable, region.host + first_writable,
+       region.size - first_writable, region.flip);
 }
 
 const Memory::AttachedSpu* Memory::spu_at(u64 address) const {

@@ -7,6 +7,8 @@
 namespace synth::machine {
 namespace {
 
+/// A slice full of DMA must end in time too.
+constexpr u64 bytes_per_instruction = 16;
 constexpr u64 line_mask = ~(Memory::line_size - 1);
 
 }  // namespace
@@ -20,6 +22,7 @@ bool Mfc::would_spin(u32 opcode) {
 
 void Mfc::enqueue(u32 opcode, u64 pc) {
   opcode &= 0xFFFF;
+  if (transfer_at_once(opcode)) return;
   if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
     return run_atomic(opcode, pc);
   queue_.push({opcode,
@@ -29,6 +32,26 @@ void Mfc::enqueue(u32 opcode, u64 pc) {
                parameter(spu::MFC_TagID),
                {&spu_, pc}});
   settle();
+}
+
+bool Mfc::transfer_at_once(u32 opcode) {
+  const u32 direction = opcode & ~spu::MFC_FENCE;
+  const bool puts = direction == spu::MFC_PUT;
+  const u32 local = parameter(spu::MFC_LSA);
+  const u32 size = parameter(spu::MFC_Size);
+  const Window& window = spu_.memory.window(address(), puts);
+  const u64 offset = address() - window.begin;
+  if (spu_.state[slot::mfc_is_quiet] == 0 || (!puts && direction != spu::MFC_GET) ||
+      parameter(spu::MFC_TagID) > 31 || (local | size | offset) % 16 != 0 ||
+      size <= Memory::line_size || size > spu::max_dma_size ||
+      u64{local} + size > spu::local_store_size || offset / 16 + size / 16 > window.count[4])
+    return false;
+  const Cursor remote{window.host, offset, static_cast<unsigned>(window.flip[0])};
+  if (puts && Reservation::may_be_near(Span::of(remote, size))) return false;
+  spu_.state[slot::budget] -= size / bytes_per_instruction;
+  puts ? copy(remote, local_store_.at(local), size) : copy(local_store_.at(local), remote, size);
+  if (!puts) local_store_.note_write(local, size);
+  return true;
 }
 
 void Mfc::run_atomic(u32 opcode, u64 pc) {
@@ -63,22 +86,24 @@ void Mfc::look_at_reservation() {
 
 void Mfc::settle() {
   const CommandQueue::Effects effects = std::exchange(queue_.effects, {});
-  spu_.state[slot::budget] -= effects.bytes / 16;  // a slice full of DMA must end in time too
+  spu_.state[slot::budget] -= effects.bytes / bytes_per_instruction;
   if (effects.alerts_peers) spu_.alert_peers();
   if (effects.stalled_tags != 0 && stall_status_ == 0) ports_.raise(spu::EVENT_LIST_STALL);
   stall_status_ |= effects.stalled_tags;
   if (std::exchange(was_full_, queue_.room() == 0) && !was_full_)
     ports_.raise(spu::EVENT_QUEUE_SPACE);
-  if (!request_) return;
-  const u32 idle = tag_mask_ & ~queue_.busy_tags();
-  if (*request_ == spu::MFC_TAG_UPDATE_ANY
-          ? idle == 0
-          : *request_ == spu::MFC_TAG_UPDATE_ALL && idle != tag_mask_)
-    return;
-  request_.reset();
-  tag_status_ = idle;
-  tag_status_bound_ = queue_.next_number();
-  ports_.raise(spu::EVENT_TAG_STATUS);
+  const u32 idle = tag_mask() & ~queue_.busy_tags();
+  if (request_ == spu::MFC_TAG_UPDATE_IMMEDIATE ||
+      (request_ == spu::MFC_TAG_UPDATE_ANY && idle != 0) ||
+      (request_ == spu::MFC_TAG_UPDATE_ALL && idle == tag_mask())) {
+    request_.reset();
+    spu_.state[slot::tag_status] = idle + slot::full;
+    tag_status_bound_ = queue_.next_number();
+    ports_.raise(spu::EVENT_TAG_STATUS);
+  }
+  const bool is_quiet = queue_.empty() && !queue_.is_lazy() && !request_ &&
+                        (ports_.event_mask() & spu::EVENT_TAG_STATUS) == 0;
+  spu_.state[slot::mfc_is_quiet] = is_quiet ? 1 : 0;
 }
 
 bool Mfc::step() {
@@ -106,13 +131,14 @@ void Mfc::reset() {
   queue_.clear();
   spu_.reservation.clear();
   spu_.reservation.take_loss();
-  request_ = tag_status_ = atomic_status_ = std::nullopt;
-  stall_status_ = 0;
+  request_ = atomic_status_ = std::nullopt;
+  spu_.state[slot::tag_status] = stall_status_ = 0;
+  settle();
 }
 
 void Mfc::set_tag_mask(u32 mask) {
-  tag_mask_ = mask;
-  if (request_) settle();
+  spu_.state[slot::tag_mask] = mask;
+  settle();
 }
 
 void Mfc::request_tag_status(u32 update) {
@@ -120,13 +146,13 @@ void Mfc::request_tag_status(u32 update) {
     throw Trap(fmt::format("tag update request {} is not 0, 1 or 2", update));
   }
   request_ = update;
-  tag_status_.reset();
+  spu_.state[slot::tag_status] = 0;
   settle();
   if (update == spu::MFC_TAG_UPDATE_IMMEDIATE) step();  // or polling would never end
 }
 
 u32 Mfc::take_tag_status() {
-  const u32 tags = std::exchange(tag_status_, std::nullopt).value_or(0);
+  const auto tags = static_cast<u32>(std::exchange(spu_.state[slot::tag_status], 0));
   if (spu_.checker != nullptr) spu_.checker->complete(&queue_, tags, tag_status_bound_);
   return tags;
 }

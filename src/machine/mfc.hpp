@@ -21,6 +21,8 @@ class Mfc {
   /// With the parameters that the SPU has written. The queue must have room.
   void enqueue(u32 opcode, u64 pc);
   void resume_lists(u32 tag);
+  /// Brings status and events up to date with the queue, and with the event mask.
+  void settle();
   /// Lets one queued command go on. False if none can.
   bool step();
   /// Raises the event if the reservation has been lost.
@@ -30,12 +32,12 @@ class Mfc {
   /// Drops the commands and the status that a program has left behind.
   void reset();
 
-  [[nodiscard]] u32 tag_mask() const { return tag_mask_; }
+  [[nodiscard]] u32 tag_mask() const { return static_cast<u32>(spu_.state[slot::tag_mask]); }
   void set_tag_mask(u32 mask);
   void request_tag_status(u32 update);
   [[nodiscard]] bool has_request() const { return request_.has_value(); }
 
-  [[nodiscard]] bool has_tag_status() const { return tag_status_.has_value(); }
+  [[nodiscard]] bool has_tag_status() const { return spu_.state[slot::tag_status] != 0; }
   [[nodiscard]] bool has_stall_status() const { return stall_status_ != 0; }
   [[nodiscard]] bool has_atomic_status() const { return atomic_status_.has_value(); }
   u32 take_tag_status();
@@ -50,18 +52,16 @@ class Mfc {
     return u64{parameter(spu::MFC_EAH)} << 32 | parameter(spu::MFC_EAL);
   }
   void run_atomic(u32 opcode, u64 pc);
-  /// Brings status and events up to date with the queue.
-  void settle();
+  /// A legal get or put on an array, which nothing has to wait for. False for any other command.
+  bool transfer_at_once(u32 opcode);
 
   Core& spu_;
   Storage& local_store_;
   Ports& ports_;
   CommandQueue queue_;
   bool was_full_ = false;
-  u32 tag_mask_ = 0;
   std::optional<u32> request_;
-  std::optional<u32> tag_status_;
-  u64 tag_status_bound_ = 0;  // it speaks of the commands with a lower number
+  u64 tag_status_bound_ = 0;  // the status speaks of the commands with a lower number
   u32 stall_status_ = 0;
   std::optional<u32> atomic_status_;
 };

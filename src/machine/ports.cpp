@@ -58,9 +58,9 @@ std::optional<u32> Ports::signal(int index) const {
   return signals_[index];
 }
 
-std::optional<u32> Ports::take_signal(int index) {
+u32 Ports::take_signal(int index) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(signals_[index], std::nullopt);
+  return std::exchange(signals_[index], std::nullopt).value_or(0);
 }
 
 void Ports::raise(u32 events) {

@@ -29,7 +29,7 @@ class Ports {
 
   // From the SPU
 
-  std::optional<u32> take_signal(int index);
+  u32 take_signal(int index);
 
   void raise(u32 events);
   void set_event_mask(u32 mask);

@@ -17,6 +17,7 @@ using Access = Memory::Access;
 struct alignas(64) Stripe {
   std::mutex mutex;
   std::vector<Reservation*> listed;
+  std::atomic<bool> is_used = false;
 };
 using Stripes = std::array<Stripe, 256>;
 
@@ -139,7 +140,10 @@ class Reservation::Lock {
 void Reservation::clear() {
   unreported_loss_ |= std::exchange(held_, false);
   if (line_ == Span{}) return;
-  Lock(line_).each([&](Stripe& stripe) { std::erase(stripe.listed, this); });
+  Lock(line_).each([&](Stripe& stripe) {
+    std::erase(stripe.listed, this);
+    stripe.is_used.store(!stripe.listed.empty(), std::memory_order_release);
+  });
   line_ = {};
 }
 
@@ -175,7 +179,10 @@ void Reservation::load(Memory& memory, u64 address, Cursor to, unsigned size) {
   const Lock lock(line);
   if (moves) {
     line_ = line;
-    lock.each([&](Stripe& stripe) { stripe.listed.push_back(this); });
+    lock.each([&](Stripe& stripe) {
+      stripe.listed.push_back(this);
+      stripe.is_used.store(true, std::memory_order_release);
+    });
   }
   lost_.store(false, std::memory_order_relaxed);
   held_ = true;
@@ -231,6 +238,10 @@ bool Reservation::put(Memory& memory, u64 address, Cursor from, u64 size) {
   copy(place.at, from, size);
   memory.note_write(address, size);
   return lock.end_reservations(place.span());
+}
+
+bool Reservation::may_be_near(Span span) {
+  return stripe_of(span.begin).is_used || stripe_of(span.end - 1).is_used;
 }
 
 bool Reservation::end_others(Span written) const {

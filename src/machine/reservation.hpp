@@ -40,6 +40,8 @@ class Reservation {
   // DMA transfers, which are atomic within a line. A put returns whether it ended a wait.
   static void get(const Memory& memory, u64 address, Cursor to, u64 size);
   static bool put(Memory& memory, u64 address, Cursor from, u64 size);
+  /// If not, a long put needs no lock: a reservation that begins meanwhile sees its bytes change.
+  static bool may_be_near(Span span);
   /// Call after a plain store, to end the others' reservations for certain.
   bool end_others(Span written) const;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "isa/table.hpp"
 
 namespace synth::machine {
@@ -23,6 +25,7 @@ Spu::Spu(Memory& memory)
       problem_state(*this, local_store, ports),
       mfc_(*this, local_store, ports) {
   state[slot::local_store] = reinterpret_cast<u64>(local_store.data());
+  state[slot::spu_object] = reinterpret_cast<u64>(this);
   memory.attach(local_store, problem_state);
 }
 
@@ -51,11 +54,9 @@ u32 Spu::count(int channel) const {
 }
 
 u32 Spu::poll_channel(int channel) {
-  if (channel == SPU_RdEventStat) collect_events();
   const u32 entries = count(channel);
   if (entries == 0 || channel == MFC_Cmd) mfc_.step();  // or polling would never end
   if (entries == 0) hurry();
-  if (interrupt_is_due()) yield();
   return entries;
 }
 
@@ -65,20 +66,26 @@ void Spu::block(int channel) {
   reservation.set_awaited(waits_at_meeting() || (awaited_events() & EVENT_RESERVATION_LOST) != 0);
 }
 
-bool Spu::wait_for(int channel) {
-  while (count(channel) == 0) {
-    if (mfc_.step()) continue;
-    block(channel);
-    return false;
+std::optional<u32> Spu::use_channel(ChannelUse use, int channel, u32 value, u64 pc) {
+  if (channel == SPU_RdEventStat) collect_events();
+  const bool reads = use == ChannelUse::read;
+  if (use == ChannelUse::count) {
+    value = poll_channel(channel);
+  } else {
+    if (direction_of(channel) != (reads ? Direction::read : Direction::write))
+      refuse(channel, reads ? "read" : "written");
+    while (count(channel) == 0 || (channel == MFC_Cmd && mfc_.would_spin(value))) {
+      if (mfc_.step()) continue;
+      block(channel);
+      return std::nullopt;
+    }
+    reads ? static_cast<void>(value = read_channel(channel)) : write_channel(channel, value, pc);
   }
-  return true;
+  if (interrupt_is_due()) yield();
+  return value;
 }
 
-std::optional<u32> Spu::read_channel(int channel) {
-  if (direction_of(channel) != Direction::read) refuse(channel, "read");
-  if (channel == SPU_RdEventStat) collect_events();
-  if (!wait_for(channel)) return std::nullopt;
-  if (channel != SPU_RdEventStat && interrupt_is_due()) yield();
+u32 Spu::read_channel(int channel) {
   switch (channel) {
     case SPU_RdEventStat: return ports.take_events();
     case SPU_RdSigNotify1:
@@ -87,24 +94,23 @@ std::optional<u32> Spu::read_channel(int channel) {
     case SPU_RdEventMask: return ports.event_mask();
     case MFC_RdTagMask: return mfc_.tag_mask();
     case SPU_RdMachStat: return state[slot::interrupts_enabled];
-    case SPU_RdSRR0: return state[slot::srr0];
+
     case MFC_RdTagStat: return mfc_.take_tag_status();
     case MFC_RdListStallStat: return mfc_.take_stall_status();
     case MFC_RdAtomicStat: return mfc_.take_atomic_status();
     default:
       // The host may be waiting for room.
       if (ports.room(Mailbox::in) == 0) hurry();
-      return ports.pop(Mailbox::in);
+      return ports.pop(Mailbox::in).value_or(0);
   }
 }
 
 void Spu::write_channel(int channel, u32 value, u64 pc) {
-  if (direction_of(channel) != Direction::write) refuse(channel, "written");
-  if (!wait_for(channel)) return;
   switch (channel) {
     case SPU_WrEventMask:
       collect_events();
       ports.set_event_mask(value);
+      mfc_.settle();
       break;
     case SPU_WrEventAck:
       collect_events();
@@ -116,13 +122,8 @@ void Spu::write_channel(int channel, u32 value, u64 pc) {
       decrementer_.start(value);
       break;
     case MFC_WrMSSyncReq: ports.raise(EVENT_MULTISOURCE_SYNC); break;
-    case SPU_WrSRR0: state[slot::srr0] = value & (local_store_size - 4); break;
-    case MFC_Cmd:
-      while (mfc_.would_spin(value)) {
-        if (!mfc_.step()) return block(channel);
-      }
-      mfc_.enqueue(value, pc);
-      break;
+
+    case MFC_Cmd: mfc_.enqueue(value, pc); break;
     case MFC_WrTagMask: mfc_.set_tag_mask(value); break;
     case MFC_WrTagUpdate: mfc_.request_tag_status(value); break;
     case MFC_WrListStallAck: mfc_.resume_lists(value); break;
@@ -130,7 +131,6 @@ void Spu::write_channel(int channel, u32 value, u64 pc) {
       ports.push(channel == SPU_WrOutMbox ? Mailbox::out : Mailbox::interrupt, value);
       alert_peers();
   }
-  if (interrupt_is_due()) yield();
 }
 
 void Spu::stop(u32 code) {
@@ -140,6 +140,7 @@ void Spu::stop(u32 code) {
 }
 
 void Spu::collect_events() {
+  if (std::exchange(state[slot::tag_event], 0) != 0) ports.raise(EVENT_TAG_STATUS);
   if (decrementer_.take_wrap()) ports.raise(EVENT_DECREMENTER);
   mfc_.look_at_reservation();
 }

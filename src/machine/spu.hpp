@@ -10,6 +10,8 @@
 
 namespace synth::machine {
 
+enum class ChannelUse : u8 { read, write, count };
+
 class Spu final : public Core {
  public:
   /// libspe2's stop codes after which the SPU goes on.
@@ -21,10 +23,10 @@ class Spu final : public Core {
   /// Makes way for a program whose text has this size. Registers, data and mail stay.
   void reset_program(u64 text_size);
 
-  // For instructions. An access that has to wait does nothing, and leaves the SPU blocked.
-  std::optional<u32> read_channel(int channel);
-  void write_channel(int channel, u32 value, u64 pc);
-  u32 poll_channel(int channel);
+  // For instructions
+
+  /// Gives nothing if the access has to wait, and leaves the SPU blocked.
+  std::optional<u32> use_channel(ChannelUse use, int channel, u32 value, u64 pc);
   void stop(u32 code);
 
   // For the executor
@@ -49,11 +51,16 @@ class Spu final : public Core {
   ProblemState problem_state;
   u32 stop_code = 0;
   bool is_powerxcell = false;
+  /// What a channel has thrown under translated code, which exceptions cannot pass.
+  std::exception_ptr held_error;
 
  private:
+  /// These two need a count above 0.
+  u32 read_channel(int channel);
+  void write_channel(int channel, u32 value, u64 pc);
+  u32 poll_channel(int channel);
   [[nodiscard]] u32 count(int channel) const;
-  /// Gives the MFC the time that it needs. False if the SPU is blocked all the same.
-  bool wait_for(int channel);
+
   void block(int channel);
   /// Raises the events that nobody announces.
   void collect_events();

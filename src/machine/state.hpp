@@ -26,6 +26,8 @@ inline constexpr IntSlot region_count{74};  // Memory::region_count()
 inline constexpr IntSlot local_store{75};   // the host address of an SPU's local store
 inline constexpr IntSlot text_end{76};      // local-store writes below this may change code
 
+inline constexpr IntSlot spu_object{79};  // the host address of an Spu
+
 // PPE
 constexpr IntSlot gpr(int n) { return {n}; }
 constexpr IntSlot cr_bit(int n) { return {32 + n}; }  // 0 or 1; bit 0 is cr0's LT
@@ -42,6 +44,13 @@ constexpr VecSlot pending_operand(int n) { return {65 + n}; }
 // SPU
 constexpr VecSlot spu(int n) { return {n}; }
 inline constexpr IntSlot srr0{0}, interrupts_enabled{1};
+
+inline constexpr IntSlot tag_mask{3};
+inline constexpr IntSlot tag_status{4};  // 0 while the channel is empty, and else with `full` added
+inline constexpr IntSlot tag_event{5};   // 1 if that event has yet to be latched
+/// 1 while every tag group is idle, and nobody needs to hear of a tag update at once.
+inline constexpr IntSlot mfc_is_quiet{6};
+inline constexpr u64 full = u64{1} << 32;
 /// What was last written to one of the channels from MFC_LSA to MFC_TagID.
 constexpr IntSlot mfc_parameter(int channel) { return {channel}; }
 

@@ -1,5 +1,7 @@
 #include "runtime/executor.hpp"
 
+#include <utility>
+
 #include "machine/ppe.hpp"
 #include "machine/spu.hpp"
 #include "support/float_mode.hpp"
@@ -52,6 +54,8 @@ void Executor::run_slice() {
       code_->interpreter.run_block(core);
     } else if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
       interpret_next_ = code_->jit->run(core);
+      if (spu != nullptr && spu->held_error)
+        std::rethrow_exception(std::exchange(spu->held_error, {}));
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);

@@ -44,14 +44,20 @@ void Job::add_tasks(const std::shared_ptr<Member>& member, Model model, u64& sta
   const Isa isa = member->program->isa;
   const auto first = static_cast<int>(
       std::ranges::count_if(tasks, [&](const Task& task) { return task.core().isa == isa; }));
+  const auto observe = [&](machine::Core& core) {
+    core.checker = checker_.get();
+    core.random = random.get();
+  };
   for (int rank = 0; rank < member->workers; ++rank) {
     std::unique_ptr<machine::Core> core;
     if (isa == Isa::ppc) {
       auto ppe = std::make_unique<machine::Ppe>(*memory_);
+      observe(*ppe);
       stack_top = load(*ppe, *member, rank, stack_top);
       core = std::move(ppe);
     } else {
       auto spu = std::make_unique<machine::Spu>(*memory_);
+      observe(*spu);
       spu->is_powerxcell = model == Model::powerxcell8i;
       for (const int index : {0, 1}) {
         if (member->options.signal_modes[index] == SignalMode::or_) spu->ports.use_or_mode(index);
@@ -59,8 +65,7 @@ void Job::add_tasks(const std::shared_ptr<Member>& member, Model model, u64& sta
       load(*spu, *member, rank);
       core = std::move(spu);
     }
-    core->checker = checker_.get();
-    core->random = random.get();
+
     if (!member->options.start) core->halt();
     tasks.push_back({*this, member, first + rank, {std::move(core), member->code}});
   }

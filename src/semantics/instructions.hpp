@@ -12,6 +12,8 @@
 //   repair(value, mask, exact)   `value`, or `exact()` in the rare case that any lane is masked
 //   call(helper, variant, a, b, c)
 //   ppe_arithmetic, ppe_compare, spu_single, spu_double    floats, with their status flags
+//   use_channel(use, channel, value, then)                 calls then(result) unless the SPU blocks
+//   rarely(flag, rare, usual)    runs one of the two; the JIT hands the rare case over
 //   interpret(action)            runs `action(core)`; the JIT hands the instruction over
 //
 // An instruction does all that can fault before its first `set`, so that it can be run again.
@@ -23,7 +25,7 @@
 #include "semantics/ppc_control.hpp"
 #include "semantics/ppc_floating.hpp"
 #include "semantics/ppc_system.hpp"
-#include "semantics/spu_control.hpp"
+#include "semantics/spu_channels.hpp"
 #include "semantics/spu_floating.hpp"
 #include "semantics/vmx_floating.hpp"
 #include "semantics/vmx_movement.hpp"

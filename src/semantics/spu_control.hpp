@@ -1,10 +1,10 @@
-// SPU branches, stops and channels. See instructions.hpp for `m`.
+// SPU branches and stops. See instructions.hpp for `m`.
 #pragma once
 
 #include <optional>
 
+#include "machine/spu.hpp"
 #include "semantics/spu_movement.hpp"
-#include "synth/isa/spu.hpp"
 
 namespace synth::semantics::spu {
 
@@ -59,7 +59,9 @@ void bihz(auto& m, int rs, int ra) { indirect(m, p::eq(halfword(m, rs), u64{0}),
 void bihnz(auto& m, int rs, int ra) { indirect(m, p::ne(halfword(m, rs), u64{0}), scalar(m, ra)); }
 void bisled(auto& m, int rt, int ra) {
   m.interpret([&](auto& spu) {
-    indirect(m, u64{spu.poll_channel(synth::spu::SPU_RdEventStat)}, scalar(m, ra), rt);
+    const auto count =
+        spu.use_channel(machine::ChannelUse::count, synth::spu::SPU_RdEventStat, 0, m.pc());
+    indirect(m, u64{count.value_or(0)}, scalar(m, ra), rt);
   });
 }
 
@@ -92,22 +94,5 @@ void stop(auto& m, int code) {
 }
 
 void stopd(auto& m) { stop(m, 0x3FFF); }
-
-void rdch(auto& m, int rt, int channel) {
-  m.interpret([=](auto& spu) {
-    if (const auto value = spu.read_channel(channel))
-      spu.state[slot::spu(rt)] = in_preferred_slot(*value);
-  });
-}
-void rchcnt(auto& m, int rt, int channel) {
-  m.interpret(
-      [=](auto& spu) { spu.state[slot::spu(rt)] = in_preferred_slot(spu.poll_channel(channel)); });
-}
-void wrch(auto& m, int channel, int rs) {
-  if (channel >= synth::spu::MFC_LSA && channel <= synth::spu::MFC_TagID)
-    return m.set(slot::mfc_parameter(channel), scalar(m, rs));
-  m.interpret(
-      [&](auto& spu) { spu.write_channel(channel, spu.state[slot::spu(rs)].words[0], m.pc()); });
-}
 
 }  // namespace synth::semantics::spu

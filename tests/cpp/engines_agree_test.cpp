@@ -27,7 +27,8 @@ struct Trace {
 
 Observation observe(const Sandbox& sandbox, std::string event) {
   machine::State state = sandbox.state();
-  for (const auto hidden : {slot::budget, slot::windows, slot::local_store}) state[hidden] = 0;
+  for (const auto hidden : {slot::budget, slot::windows, slot::local_store, slot::spu_object})
+    state[hidden] = 0;
   if (sandbox.core().isa == Isa::ppc) {
     for (int i = 0; i < 3; ++i) state[slot::pending_operand(i)] = {};
     state[slot::saturated] = V128::all<u32>(state[slot::saturated].is_zero() ? 0 : 1);

@@ -46,7 +46,8 @@ class Generator {
     const auto rows = isa::rows(isa_);
     const isa::Row& row = rows[below(rows.size())].base();
     std::uint32_t made = row.encoding.bits;
-    for (const isa::Field* field : row.operands()) made = field->layout.insert(made, field->layout.extract(word()));
+    for (const isa::Field* field : row.operands())
+      made = field->layout.insert(made, field->layout.extract(word()));
     words_.push_back(made);
   }
 
