@@ -49,8 +49,16 @@ bool Mfc::transfer_at_once(u32 opcode) {
   const Cursor remote{window.host, offset, static_cast<unsigned>(window.flip[0])};
   if (puts && Reservation::may_be_near(Span::of(remote, size))) return false;
   spu_.state[slot::budget] -= size / bytes_per_instruction;
-  puts ? copy(remote, local_store_.at(local), size) : copy(local_store_.at(local), remote, size);
-  if (!puts) local_store_.note_write(local, size);
+  const Cursor own = local_store_.at(local);
+  if (!puts) {
+    copy(own, remote, size);
+    local_store_.note_write(local, size);
+  } else if (own.flip == remote.flip) {
+    // The library's copy can write a line without reading it first.
+    std::memcpy(remote.base + offset, own.base + local, size);
+  } else {
+    copy(remote, own, size);
+  }
   return true;
 }
 
