@@ -91,7 +91,7 @@ void bind_local_store(Class& thread) {
             if (count < 0 || count > spu::local_store_size)
               throw ValueError("the local store cannot hold " + std::to_string(count) +
                                " elements");
-            const py::array values(from_dtype(to_dtype(dtype)), count);
+            py::array values(from_dtype(to_dtype(dtype)), count);
             const ArrayView view = to_view(values);
             unlocked([&] { self.read_local_store(address, view); });
             return values;
