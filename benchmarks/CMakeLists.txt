@@ -11,3 +11,7 @@ if(TARGET synth_asmjit)
   target_compile_definitions(synth_benchmarks PRIVATE
                              $<TARGET_PROPERTY:synth_asmjit,COMPILE_DEFINITIONS>)
 endif()
+
+add_library(synth_native MODULE native.cpp)
+target_compile_features(synth_native PRIVATE cxx_std_20)
+target_compile_options(synth_native PRIVATE -O3 -march=native -ffp-contract=off)

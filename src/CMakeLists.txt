@@ -2,7 +2,7 @@
 set(stages support isa object assembler regalloc kernel transform codegen frontend
            machine semantics interp jit runtime)
 list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns} transform/synthesis/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns} transform/synthesis/*.cpp jit/wide/*.cpp)
 
 add_library(synth ${sources})
 add_library(synth::synth ALIAS synth)

@@ -26,12 +26,11 @@ int Builder::add_block(float weight, int loop) {
   return static_cast<int>(function_.blocks.size()) - 1;
 }
 
-void Builder::enter(int block, int preheader) {
-  block_ = block;
-  preheader_ = preheader;
+std::pair<int, int> Builder::enter(int block, int preheader) {
+  return {std::exchange(block_, block), std::exchange(preheader_, preheader)};
 }
 
-Ref Builder::add_parameter(int block, bool vector, u8 width) {
+Ref Builder::add_parameter(int block, bool vector, u8 width, int size) {
   std::vector<Ref>& parameters = function_.blocks[block].parameters;
   const int position = static_cast<int>(parameters.size());
   parameters.push_back(static_cast<Ref>(function_.instrs.size()));
@@ -39,7 +38,8 @@ Ref Builder::add_parameter(int block, bool vector, u8 width) {
                               .vector = vector,
                               .number = position,
                               .block = block,
-                              .width = width});
+                              .width = width,
+                              .size = static_cast<u8>(size)});
   return parameters.back();
 }
 
@@ -74,7 +74,7 @@ Ref Builder::share(Instr instr, bool may_hoist) {
   const int kind = static_cast<int>(instr.form) << 24 | static_cast<int>(instr.op) << 16 |
                    static_cast<int>(instr.lane) << 8 | static_cast<int>(instr.vector);
   const Key key{pack(instr.args[0], instr.args[1]), pack(instr.args[2], instr.number),
-                pack(kind, 0)};
+                pack(kind, instr.size)};
   const auto [entry, added] = known_.try_emplace(key, none);
   if (!added &&
       (function_[entry->second].block == block_ || function_[entry->second].block == preheader_)) {
@@ -110,12 +110,28 @@ Ref Builder::primitive(Op op, Lane lane, Ref a, Ref b, Ref c) {
   const bool vector = on_vectors ? op != Op::extract && op != Op::sign_bits && op != Op::to_integer
                                  : op == Op::splat || op == Op::from_integer;
   Instr instr{Form::primitive, op, lane, vector, {a, b, c}};
+  for (const Ref arg : instr.args) {
+    if (arg != none && vector) instr.size = std::max(instr.size, function_[arg].size);
+  }
   if (rounds(instr)) return share(instr, false);
   if (const Ref folded = fold(instr); folded != none) return folded;
   if (commutes(instr) && is_constant(a)) std::swap(instr.args[0], instr.args[1]);
   if (!vector) instr.width = width_of(instr);
   const Ref simpler = on_vectors ? simplify_vector(instr) : simplify_scalar(instr);
   return simpler != none ? simpler : share(instr, true);
+}
+
+Ref Builder::rearrange(Form form, int size, Ref a, Ref b, int number, Lane lane) {
+  if (form == Form::part && is_constant(a)) return a;
+  if (form == Form::part && function_[a].form == Form::spread) return function_[a].args[0];
+  const bool may_round = form == Form::resize && prim::is_float(lane);
+  return share({.form = form,
+                .lane = lane,
+                .vector = true,
+                .args = {a, b, none},
+                .number = number,
+                .size = static_cast<u8>(std::max(size, 16))},
+               !may_round);
 }
 
 Ref Builder::table_load(Ref address, int offset, bool vector) {

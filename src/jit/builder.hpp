@@ -19,12 +19,13 @@ class Builder {
   const Instr& operator[](Ref ref) const { return function_[ref]; }
 
   int add_block(float weight, int loop = -1);
-  /// Goes on in `block`. Invariant values go to `preheader`, if there is one.
-  void enter(int block, int preheader = -1);
+  /// Goes on in `block`. Invariant values go to `preheader`, if there is one. Returns the pair
+  /// before.
+  std::pair<int, int> enter(int block, int preheader = -1);
   /// Goes on in a cold list, where no value is shared or hoisted. Returns the one before, or -1.
   int enter_cold(int list) { return std::exchange(cold_, list); }
   [[nodiscard]] int block() const { return block_; }
-  Ref add_parameter(int block, bool vector, u8 width = 64);
+  Ref add_parameter(int block, bool vector, u8 width = 64, int size = 16);
 
   Ref constant(u64 value);
   Ref constant(V128 value);
@@ -32,6 +33,8 @@ class Builder {
 
   Ref primitive(Op op, Lane lane, Ref a, Ref b = none, Ref c = none);
   Ref table_load(Ref address, int offset, bool vector);
+  /// One of the forms that move data between the parts of a vector. The result has `size` bytes.
+  Ref rearrange(Form form, int size, Ref a, Ref b = none, int number = 0, Lane lane = {});
   /// Any other instruction, as given.
   Ref append(Instr instr);
 
@@ -65,6 +68,12 @@ class Builder {
   Ref simplify_scalar(const Instr& instr);
   Ref simplify_vector(const Instr& instr);
   Ref simplify_bitwise(const Instr& instr);
+  Ref simplify_select(const Instr& instr);
+  Ref simplify_masking(const Instr& instr);
+  [[nodiscard]] bool is_negated_flag(const Instr& instr) const {
+    return instr.is(Op::sub) && is_constant(instr.args[0]) &&
+           function_[instr.args[0]].scalar() == 0 && function_[instr.args[1]].width <= 1;
+  }
   [[nodiscard]] u8 width_of(const Instr& instr) const;
 
   Function& function_;

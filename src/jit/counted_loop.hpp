@@ -5,13 +5,13 @@
 //   the plain loop: the last iterations, and any fault
 #pragma once
 
-#include "jit/region.hpp"
+#include "jit/loop_body.hpp"
 
 namespace synth::jit {
 
-/// `node` branches to itself, and `m` holds its written slots as deferred. Returns false, and adds
-/// nothing, if the loop is not counted. Otherwise `m` goes on in a new block after the copy.
-bool add_counted_loop(IrMachine& m, const Text& text, const Region::Node& node, float weight);
+/// `node` is the whole of `body`, and `m` holds its written slots as deferred. `m` goes on in a new
+/// block after the copy.
+void add_counted_loop(IrMachine& m, LoopBody& body, const Region::Node& node, float weight);
 
 /// The deferred slots' values, as the arguments of an edge.
 std::vector<Ref> deferred_values(const IrMachine& m);

@@ -12,7 +12,11 @@ class Executable {
   /// `fill` writes the code where it will run.
   Executable(std::size_t size, const std::function<void(std::span<std::byte>)>& fill);
   Executable(Executable&& other) noexcept;
-  Executable& operator=(Executable&&) = delete;
+  Executable& operator=(Executable&& other) noexcept {
+    std::swap(pages_, other.pages_);
+    return *this;
+  }
+
   ~Executable();
 
   [[nodiscard]] const std::byte* start() const { return pages_.data(); }

@@ -1,5 +1,6 @@
 // Guest floating point on host instructions. Each result is checked, and the shared exact code
 // takes over where the host's could differ in value or in flags.
+#include "jit/host_floats.hpp"
 #include "jit/ir_machine.hpp"
 #include "semantics/exact_number.hpp"
 
@@ -19,27 +20,6 @@ V128 exact_ppe_result(machine::State& state, int code, V128 a, V128 b, V128 c) {
   // Exceptions are disabled in translated code, so there is always a result.
   return V128::all(
       semantics::ppe_arithmetic(state, FloatKind::from(code), low(a), low(b), low(c)).value_or(0));
-}
-
-template <class T>
-V128 signs() {
-  return all<T>(-0.0);
-}
-
-template <class T>
-Vec host_result(FloatOp op, const Vec& a, const Vec& b, const Vec& c) {
-  switch (op) {
-    case FloatOp::add: return p::add<T>(a, b);
-    case FloatOp::sub: return p::sub<T>(a, b);
-    case FloatOp::mul: return p::mul<T>(a, b);
-    case FloatOp::div: return p::div<T>(a, b);
-    case FloatOp::sqrt: return p::sqrt<T>(a);
-    case FloatOp::madd: return p::fma<T>(a, b, c);
-    case FloatOp::msub: return p::fma<T>(a, b, c ^ signs<T>());
-    case FloatOp::nmadd: return p::fma<T>(a, b, c) ^ signs<T>();
-    case FloatOp::nmsub: return p::fma<T>(a, b, c ^ signs<T>()) ^ signs<T>();
-    default: return p::to_single(a);
-  }
 }
 
 /// The result where it can have raised nothing but "inexact", and `exact()` elsewhere.
@@ -64,13 +44,16 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
 
 Vec IrMachine::fpscr() { return {b_, b_.append({.form = Form::read_fpscr, .vector = true})}; }
 
+Vec IrMachine::guest_float(int number, const Vec& a, const Vec& b, const Vec& c) {
+  return {b_, b_.append({.form = Form::guest_float,
+                         .vector = true,
+                         .args = {a.in(b_), b.in(b_), c.in(b_)},
+                         .number = number})};
+}
+
 Vec IrMachine::as_single(const Vec& x) {
   if (const Instr& source = b_[x.in(b_)]; source.is(Op::widen)) return {b_, source.args[0]};
-  const Vec size = x & ~signs<f64>();
-  const Vec in_range = p::ge<f64>(all<f64>(std::numeric_limits<f32>::max()), size) &
-                       p::ge<f64>(size, all<f64>(std::numeric_limits<f32>::min()));
-  const Vec short_enough = p::eq<u64>(x & all<u64>((1 << 29) - 1), V128{});
-  interpret_if(p::eq(p::sign_bits((in_range & short_enough) | p::eq<u64>(size, V128{})), u64{0}));
+  interpret_if(p::eq(p::sign_bits(fits_single(x)), u64{0}));
   return p::to_single(x);
 }
 
@@ -108,17 +91,20 @@ void IrMachine::ppe_arithmetic(FloatKind kind, machine::VecSlot target, const Ve
                                const Vec& c) {
   if (mode_.unusual_fpscr) return interpret(nullptr);
   const std::array operands{a, b, c};
-  set(target, guarded_ppe_result(kind, operands));
+  set(target,
+      unguarded_floats ? guest_float(kind.code(), a, b, c) : guarded_ppe_result(kind, operands));
   set(slot::pending_float, kind.code());
   set(slot::pending_compare, 0);
   for (int i = 0; i < 3; ++i) set(slot::pending_operand(i), operands[i]);
 }
 
-std::array<Int, 4> IrMachine::ppe_compare(bool /*ordered*/, const Vec& a, const Vec& b) {
+std::array<Int, 4> IrMachine::ppe_compare(bool ordered, const Vec& a, const Vec& b) {
   const auto holds = [](const Vec& mask) { return p::ne(p::sign_bits(mask), u64{0}); };
-  interpret_if(holds(p::ne<f64>(a, a) | p::ne<f64>(b, b)));
+  const Int unordered = holds(p::ne<f64>(a, a) | p::ne<f64>(b, b));
+  unguarded_floats ? static_cast<void>(guest_float(ordered ? -2 : -1, a, b, b))
+                   : interpret_if(unordered);
   const std::array<Int, 4> bits{holds(p::gt<f64>(b, a)), holds(p::gt<f64>(a, b)),
-                                holds(p::eq<f64>(a, b)), 0};
+                                holds(p::eq<f64>(a, b)), unguarded_floats ? unordered : 0};
   set(slot::pending_compare, bits[0] << 3 | bits[1] << 2 | bits[2] << 1);
   return bits;
 }
@@ -135,10 +121,8 @@ Vec IrMachine::denormal_lanes(const Vec& x) {
 /// operands and the result are ordinary IEEE numbers.
 Vec IrMachine::spu_single(SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c) {
   float_use.spu_single = true;
-  constexpr std::array host_ops{FloatOp::add,  FloatOp::sub,  FloatOp::mul,
-                                FloatOp::madd, FloatOp::msub, FloatOp::madd};
-  const Vec result = host_result<f32>(host_ops[static_cast<int>(op)],
-                                      op == SpuFloatOp::nmsub ? a ^ signs<f32>() : a, b, c);
+  if (unguarded_floats) return guest_float(static_cast<int>(op), a, b, c);
+  const Vec result = host_result(op, a, b, c);
   Vec denormals = denormal_lanes(a) | denormal_lanes(b);
   if (op >= SpuFloatOp::madd) denormals = denormals | denormal_lanes(c);
   // Zero, denormal, or from the largest IEEE number up, where an overflow ends.

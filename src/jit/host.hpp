@@ -8,19 +8,24 @@
 namespace synth::jit::host {
 
 bool available();
+/// In bytes.
+int vector_size();
 
 /// Where a region looks for the next one as it leaves: one entry or null for each word of text.
 struct Links {
   const void* entries;
   u64 base;
   u64 size;
+  const void* rungs;  // likewise for each rung, if the region is a counted loop
 };
 
-Executable compile(Function function, const Links& links);
+/// Gives nothing if a widened function needs what the host has no instructions for.
+std::optional<Executable> compile(Function function, const Links& links);
 
 struct Return {
   bool interpret;  // the instruction at the pc needs the interpreter
   bool inexact;    // a scalar float operation has rounded
+  int rung;        // of the loop at the pc, which has yet to be translated; or -1
 };
 
 /// Runs regions from `code` on, in the float mode that translations of `isa` assume.

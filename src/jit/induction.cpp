@@ -20,6 +20,7 @@ s64 signed_value(const Instr& constant) {
 }  // namespace
 
 Ref Inductions::increment(Slot slot) const {
+  if (body_.values[slot] == none) return none;
   const Instr& last = f_[body_.values[slot]];
   if (!last.is(Op::add) || last.lane != (last.vector ? Lane::u32 : Lane::u64)) return none;
   const Instr& first = f_[last.args[0]];
@@ -35,7 +36,28 @@ bool Inductions::invariant(Ref ref) {
                       (instr.form == Form::get && !body_.writes[instr.number]) ||
                       (instr.form == Form::primitive && !prim::is_float(instr.lane) &&
                        std::ranges::all_of(instr.args, [&](Ref arg) { return invariant(arg); }));
+  if (!result && instr.is(Op::and_) && f_[instr.args[1]].form == Form::constant) {
+    const V128::Words mask = f_[instr.args[1]].constant.words;
+    const u64 bits =
+        instr.vector ? mask[0] | mask[1] | mask[2] | mask[3] : f_[instr.args[1]].scalar();
+    return invariant_[ref] =
+               bits < max_step && keeps_low_bits(instr.args[0], std::bit_ceil(bits + 1));
+  }
   return invariant_[ref] = result;
+}
+
+bool Inductions::keeps_low_bits(Ref ref, u64 period) {
+  const Instr& instr = f_[ref];
+  if (invariant(ref)) return true;
+  if (instr.form == Form::get) {
+    const Ref constant = increment(instr.number);
+    if (constant == none) return false;
+    const V128::Words step = f_[constant].constant.words;
+    return (instr.vector ? step[0] | step[1] | step[2] | step[3] : step[0]) % period == 0;
+  }
+  return instr.is(Op::add) && (!instr.vector || instr.lane == Lane::u32) &&
+         f_[instr.args[0]].form == Form::get && keeps_low_bits(instr.args[0], period) &&
+         keeps_low_bits(instr.args[1], period);
 }
 
 std::optional<s64> Inductions::step(Ref ref) {

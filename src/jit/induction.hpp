@@ -24,12 +24,15 @@ class Inductions {
 
   /// The constant that each iteration adds to the slot, or none. Vectors add words.
   [[nodiscard]] Ref increment(Slot slot) const;
+  /// Whether it is an integer computation with the same result in each iteration.
+  bool invariant(Ref ref);
   /// How far a scalar, or word 0 of a vector, moves in each iteration.
   std::optional<s64> step(Ref ref);
   [[nodiscard]] const std::vector<Limit>& limits() const { return limits_; }
 
  private:
-  bool invariant(Ref ref);
+  /// Whether each word, or a scalar, moves by multiples of `period`.
+  bool keeps_low_bits(Ref ref, u64 period);
   std::optional<s64> find_step(Ref ref);
   std::optional<s64> scaled(const Instr& instr, s64 step);
   s64 limited(Ref value, s64 step, int bits, bool with_sign);

@@ -39,6 +39,15 @@ enum class Form : u8 {
   call,          // helper(variant `number`, args)
   repair,        // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
   exit_if,       // take exit `number` if args[0] op args[1]
+  // For widened loops, whose vectors have several 128-bit parts. A constant repeats in each.
+  spread,     // the 128-bit args[0] in every part
+  part,       // part `number` of args[0]
+  with_part,  // args[0], with args[1] as part `number`
+  slide,      // the last part of args[0], then all but the last of args[1]
+  resize,     // each `lane` extended, cut or converted to `number` bytes
+  // Only in a LoopBody
+  choose,       // the vector args[1] if the flag args[0] is set, and else args[2]
+  guest_float,  // FloatKind or SpuFloatOp `number`, unguarded; -1 is fcmpu and -2 is fcmpo
 };
 
 struct Instr {
@@ -50,6 +59,7 @@ struct Instr {
   int number = 0;
   int block = -1;
   u8 width = 64;  // a scalar's bits from here up are zero
+  u8 size = 16;   // of a vector, in bytes; only a load or a store has less
   machine::Helper helper = nullptr;
   V128 constant{};  // a scalar is the low host doubleword
 
@@ -81,6 +91,7 @@ struct Edge {
   std::vector<Write> writes{};
   Ref pc = none;           // where the guest goes on after leaving
   bool interpret = false;  // the instruction there needs the interpreter
+  int rung = -1;           // or the loop there goes on in this one of its translations
 };
 
 struct Block {
@@ -101,6 +112,7 @@ struct Function {
   std::vector<std::vector<Ref>> cold;
   std::vector<Edge> exits;
   int guest_length = 0;
+  int vector_size = 16;            // the largest; above 16, the function calls no helper
   bool hides_float_flags = false;  // it puts the host's float mode and flags back as it leaves
   bool rounds_to_nearest = false;  // though it is SPU code
 

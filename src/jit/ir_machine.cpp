@@ -62,11 +62,17 @@ Edge IrMachine::leave(Ref pc, bool interpret) {
 }
 
 void IrMachine::interpret_if(const Int& flag, u64 pc) {
+  leave_if(flag, {.pc = b_.constant(pc), .interpret = true});
+}
+
+void IrMachine::leave_if(const Int& flag, Edge exit) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
   const Condition condition = b_.condition(ref);
   std::vector<Edge>& exits = b_.function().exits;
-  exits.push_back(leave(b_.constant(pc), true));
+  flush();
+  exit.writes = deferred_writes();
+  exits.push_back(std::move(exit));
   b_.append({Form::exit_if,
              condition.op,
              condition.lane,

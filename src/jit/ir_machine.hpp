@@ -83,6 +83,7 @@ class IrMachine {
   void flush();
   [[nodiscard]] std::vector<Write> deferred_writes() const;
   Edge leave(Ref pc, bool interpret);
+  void leave_if(const Int& flag, Edge exit);
   /// Gives `block` a parameter for the slot, which then holds it.
   void receive(int block, Slot slot);
   Lookup look_up(const Int& address, const Access& access);
@@ -92,6 +93,8 @@ class IrMachine {
   SlotSet reads;      // slots that were read before any write
   SlotSet writes;
   FloatUse float_use;
+  /// Leaves scalar PPE floats and SPU singles as Form::guest_float.
+  bool unguarded_floats = false;
   /// May place an access itself, which then goes unchecked.
   std::function<std::optional<Place>(const Access&)> intercept;
 
@@ -164,6 +167,7 @@ class IrMachine {
   Vec as_single(const Vec& x);
   Vec guarded_ppe_result(semantics::FloatKind kind, const std::array<Vec, 3>& operands);
   Vec denormal_lanes(const Vec& x);
+  Vec guest_float(int number, const Vec& a, const Vec& b, const Vec& c);
   Vec fpscr();
   /// Runs `operation` with the host rounding to nearest.
   Vec rounding_to_nearest(auto operation);

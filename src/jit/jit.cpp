@@ -2,6 +2,7 @@
 
 #include "jit/host.hpp"
 #include "jit/translate.hpp"
+#include "jit/wide/widen.hpp"
 
 namespace synth::jit {
 namespace {
@@ -19,7 +20,7 @@ Mode mode_of(const machine::Core& core) {
 
 bool available() { return host::available(); }
 
-const void* Jit::compile(const machine::Core& core) {
+const void* Jit::compile(const machine::Core& core, int rung) {
   const std::lock_guard lock(mutex_);
   const Mode mode = mode_of(core);
   std::vector<Entry>& table = tables_.at(mode.index());
@@ -28,17 +29,27 @@ const void* Jit::compile(const machine::Core& core) {
     translated_.resize(words_.size());
     published_[mode.index()].store(table.data(), std::memory_order_release);
   }
-  Entry& entry = table[(core.state.pc - base_) / 4];
+  const u64 pc = core.state.pc;
+  Entry& first = table[(pc - base_) / 4];
+  Entry& entry = rung < 0 ? first : ladders_[&first][rung];
   if (const void* code = entry.load()) return code;
 
-  const Text text{isa_, base_, words_};
-  const Region region(text, mode, core.state.pc);
+  const auto loop = LoopBody::find({isa_, base_, words_}, mode, pc);
+  const Text text = loop ? loop->text() : Text{isa_, base_, words_};
+  const host::Links links{table.data(), base_, words_.size_bytes(),
+                          loop ? ladders_[&first].data() : nullptr};
+  const Region region(text, mode, pc);
   for (const Region::Node& node : region.nodes) {
     std::fill_n(translated_.begin() + static_cast<s64>(node.address - base_) / 4, node.length,
                 true);
   }
-  regions_.emplace_back(&entry, host::compile(translate(text, mode, region),
-                                              {table.data(), base_, words_.size_bytes()}));
+  std::optional<Executable> code;
+  if (loop && rung != ladder::narrow) {
+    if (auto wide = widen(text, mode, core, std::max(rung, 0), host::vector_size()))
+      code = host::compile(std::move(*wide), links);
+  }
+  if (!code) code = host::compile(translate(text, mode, region, loop.get()), links);
+  regions_.emplace_back(&entry, std::move(code.value()));
   entry.store(regions_.back().second.start(), std::memory_order_release);
   return regions_.back().second.start();
 }
@@ -48,12 +59,16 @@ bool Jit::run(machine::Core& core) {
   const void* code = table != nullptr
                          ? table[(core.state.pc - base_) / 4].load(std::memory_order_acquire)
                          : nullptr;
-  const host::Return result = host::run(code != nullptr ? code : compile(core), core.state, isa_);
-  if (isa_ == Isa::ppc) {
-    if (result.inexact) fpscr::raise(core.state, fpscr::XX);
-    semantics::settle_fpscr(core.state);
+  for (int rung = -1;; code = nullptr) {
+    const host::Return result =
+        host::run(code != nullptr ? code : compile(core, rung), core.state, isa_);
+    if (isa_ == Isa::ppc) {
+      if (result.inexact) fpscr::raise(core.state, fpscr::XX);
+      semantics::settle_fpscr(core.state);
+    }
+    rung = result.rung;
+    if (rung < 0) return result.interpret;
   }
-  return result.interpret;
 }
 
 void Jit::forget(u64 address) {

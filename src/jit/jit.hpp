@@ -3,10 +3,12 @@
 
 #include <atomic>
 
+#include <map>
 #include <span>
 #include <vector>
 
 #include "jit/executable.hpp"
+#include "jit/ladder.hpp"
 #include "machine/core.hpp"
 #include "support/fork.hpp"
 
@@ -30,7 +32,8 @@ class Jit {
  private:
   using Entry = std::atomic<const void*>;
 
-  const void* compile(const machine::Core& core);
+  /// For the core's pc. `rung` is -1 for the first translation there.
+  const void* compile(const machine::Core& core, int rung);
 
   Isa isa_;
   u64 base_;
@@ -39,6 +42,7 @@ class Jit {
   ForkSafeMutex mutex_;
   std::array<std::vector<Entry>, 4> tables_;  // by Mode, made on first use
   std::array<std::atomic<Entry*>, 4> published_{};
+  std::map<const Entry*, std::array<Entry, ladder::rungs>> ladders_;  // by the entry of a loop
   std::vector<std::pair<Entry*, Executable>> regions_;
   std::vector<bool> translated_;  // by word
 };

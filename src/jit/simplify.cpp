@@ -17,6 +17,8 @@ u8 Builder::width_of(const Instr& instr) const {
     case Op::or_:
     case Op::xor_: return std::max(width(0), width(1));
     case Op::select: return std::max(width(1), width(2));
+    case Op::min:
+    case Op::max: return std::max(width(0), width(1));
     case Op::shl: return by_constant ? std::min(width(0) + count, 64) : 64;
     case Op::shr: return prim::is_signed(instr.lane) ? 64 : std::max(width(0) - count, 0);
     case Op::extend: return prim::is_signed(instr.lane) ? 64 : lane_bits;
@@ -55,11 +57,44 @@ Ref Builder::simplify_bitwise(const Instr& instr) {
   return none;
 }
 
+/// a > b ? a : b, and the like
+Ref Builder::simplify_select(const Instr& instr) {
+  const auto [flag, a, b] = instr.args;
+  const Instr test = function_[flag];
+  if (a == b) return a;
+  if (instr.vector && is_constant(flag) && (test.constant.is_zero() || (~test.constant).is_zero()))
+    return test.constant.is_zero() ? b : a;
+  if ((!test.is(Op::gt) && !test.is(Op::ge)) || prim::is_float(test.lane)) return none;
+  if (test.args[0] == a && test.args[1] == b) return primitive(Op::max, test.lane, a, b);
+  return test.args[0] == b && test.args[1] == a ? primitive(Op::min, test.lane, a, b) : none;
+}
+
+/// b ^ ((a ^ b) & -flag) is how code without a select instruction picks a or b.
+Ref Builder::simplify_masking(const Instr& instr) {
+  for (const int side : {0, 1}) {
+    const Ref b = instr.args[side];
+    const Instr masked = function_[instr.args[1 - side]];
+    for (int inner = 0; inner < 2 && masked.is(Op::and_); ++inner) {
+      const Instr both = function_[masked.args[inner]];
+      const Instr mask = function_[masked.args[1 - inner]];
+      if (!both.is(Op::xor_) || (both.args[0] != b && both.args[1] != b) || !is_negated_flag(mask))
+        continue;
+      return primitive(Op::select, Lane::u64, mask.args[1], both.args[both.args[0] == b ? 1 : 0],
+                       b);
+    }
+  }
+  return none;
+}
+
 Ref Builder::simplify_scalar(const Instr& instr) {
   if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
   const auto [a, b, c] = instr.args;
   const Instr first = function_[a];
   if (instr.op == Op::select && is_constant(a)) return first.scalar() != 0 ? b : c;
+  if (instr.op == Op::select) return simplify_select(instr);
+  if (const Ref picked = instr.op == Op::xor_ ? simplify_masking(instr) : none; picked != none)
+    return picked;
+  if (instr.op == Op::extend && prim::is_signed(instr.lane) && is_negated_flag(first)) return a;
   if (instr.op == Op::extend) {
     const int bits = 8 * prim::size_of(instr.lane);
     const bool fits = first.width + (prim::is_signed(instr.lane) ? 1 : 0) <= bits;
@@ -90,6 +125,7 @@ Ref Builder::simplify_vector(const Instr& instr) {
     const bool repeated = first.is(Op::splat) && first.lane == instr.lane;
     return repeated ? primitive(Op::extend, instr.lane, first.args[0]) : none;
   }
+  if (instr.op == Op::select) return simplify_select(instr);
   if (instr.op == Op::narrow && first.is(Op::widen)) return first.args[0];
   if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
   if (b == none || !is_constant(b)) return none;

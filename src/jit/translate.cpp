@@ -4,14 +4,17 @@
 #include <cmath>
 
 #include "jit/counted_loop.hpp"
+#include "jit/loop_plan.hpp"
 
 namespace synth::jit {
 namespace {
 
 class Translator {
  public:
-  Translator(Function& function, const Text& text, Mode mode, const Region& region)
+  Translator(Function& function, const Text& text, Mode mode, const Region& region,
+             LoopBody* own_loop)
       : function_(function),
+        own_loop_(own_loop),
         b_(function),
         m_(b_, text.isa, mode),
         text_(text),
@@ -78,18 +81,24 @@ class Translator {
     }
   }
 
+  /// A long counted loop has translations of its own.
+  void leave_if_long(u64 head) {
+    constexpr u64 long_loop = 24;
+    if (const auto body = LoopBody::find(text_, m_.mode(), head))
+      m_.leave_if(prim::ge(LoopPlan(m_, *body).count, long_loop), {.pc = b_.constant(head)});
+  }
+
   void begin_innermost_loop(int n) {
     const Region::Node& node = nodes_[n];
     Start& start = starts_[n];
     m_.deferred.reset();
     b_.enter(join(start.arrivals, node.depth - 1, -1));
+    if (own_loop_ == nullptr) leave_if_long(node.address);
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
-    // A channel may use up the time slice, which a counted loop has shared out in advance.
-    if (node.taken == n && node.loop_length == node.length &&
-        !node.writes[slot_of(machine::slot::budget)] &&
-        add_counted_loop(m_, text_, node, loop_weight)) {
+    if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->length()) {
+      add_counted_loop(m_, *own_loop_, node, loop_weight);
       loop_weight /= 4;
     }
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });
@@ -154,6 +163,7 @@ class Translator {
   }
 
   Function& function_;
+  LoopBody* own_loop_;
   Builder b_;
   IrMachine m_;
   const Text& text_;
@@ -163,13 +173,13 @@ class Translator {
 
 }  // namespace
 
-Function translate(const Text& text, Mode mode, const Region& region) {
+Function translate(const Text& text, Mode mode, const Region& region, LoopBody* own_loop) {
   Function function;
   function.guest_length = region.length;
   function.rounds_to_nearest = region.float_use.spu_double && !region.float_use.spu_single;
   function.hides_float_flags = region.float_use.vmx || function.rounds_to_nearest;
   function.instrs.reserve(64 + 16 * static_cast<std::size_t>(region.length));
-  Translator(function, text, mode, region).run();
+  Translator(function, text, mode, region, own_loop).run();
   return function;
 }
 

@@ -7,7 +7,7 @@
 
 #include "isa/syntax.hpp"
 #include "machine/trap.hpp"
-#include "random_programs.hpp"
+#include "random_loops.hpp"
 #include "testing.hpp"
 
 namespace synth::testing {
@@ -85,16 +85,23 @@ std::string difference(const Observation& a, const Observation& b) {
   return text.empty() ? text : fmt::format("at pc {:x}\n{}", a.state.pc, text);
 }
 
+struct Tally {
+  u64 instructions = 0;
+  u64 widened = 0;
+};
+
 /// Returns what differs, or nothing.
-std::string compare_engines(Isa isa, const RandomProgram& program, u64& instructions) {
+std::string compare_engines(Isa isa, const auto& program, Tally& tally) {
   Sandbox reference(isa, Engine::interpreter, program.words);
   Sandbox translated(isa, Engine::jit, program.words);
   program.prepare(reference);
   program.prepare(translated);
   const Trace expected = run(reference, 4 * program.words.size(), 1);
   if (!expected.finished) return {};
-  instructions += expected.instructions;
+  tally.instructions += expected.instructions;
   const Trace actual = run(translated, 4 * program.words.size(), 10000);
+  // A widened group is charged as one iteration.
+  tally.widened += 4 * actual.instructions < 3 * expected.instructions ? 1 : 0;
   for (std::size_t i = 0; i < std::min(expected.observations.size(), actual.observations.size());
        ++i) {
     if (auto text = difference(expected.observations[i], actual.observations[i]); !text.empty())
@@ -108,23 +115,35 @@ std::string compare_engines(Isa isa, const RandomProgram& program, u64& instruct
   return same ? "" : "the memories differ";
 }
 
+template <class Program>
+Tally compare_many(Isa isa, u64 count) {
+  const u64 first = setting("SYNTH_FIRST_SEED", 0);
+  Tally tally;
+  for (u64 seed = first; seed < first + count; ++seed) {
+    const Program program(isa, seed);
+    CAPTURE(seed);
+    const std::string problem = compare_engines(isa, program, tally);
+    if (!problem.empty()) FAIL(problem << isa::disassemble(isa, program.words));
+  }
+  fmt::print("compared {} {} instructions; {} of {} programs were widened\n", tally.instructions,
+             isa == Isa::ppc ? "PPE" : "SPU", tally.widened, count);
+  return tally;
+}
+
 }  // namespace
 
 TEST_CASE("random programs leave the same registers, flags and memory in both engines",
           "[random]") {
   if (!jit::available()) return;
-  const Isa isa = GENERATE(Isa::ppc, Isa::spu);
-  const u64 first = setting("SYNTH_FIRST_SEED", 0);
   const u64 count = setting("SYNTH_RANDOM_PROGRAMS", 1500);
-  u64 instructions = 0;
-  for (u64 seed = first; seed < first + count; ++seed) {
-    const RandomProgram program(isa, seed);
-    const std::string problem = compare_engines(isa, program, instructions);
-    if (!problem.empty())
-      FAIL("seed " << seed << '\n' << problem << isa::disassemble(isa, program.words));
-  }
-  fmt::print("compared {} {} instructions\n", instructions, isa == Isa::ppc ? "PPE" : "SPU");
-  CHECK(instructions > 100 * count);
+  CHECK(compare_many<RandomProgram>(GENERATE(Isa::ppc, Isa::spu), count).instructions >
+        100 * count);
+}
+
+TEST_CASE("so do random loops that widen", "[random]") {
+  if (!jit::available()) return;
+  const u64 count = 3 * setting("SYNTH_RANDOM_PROGRAMS", 1500);
+  CHECK(compare_many<RandomLoop>(GENERATE(Isa::ppc, Isa::spu), count).widened > count / 5);
 }
 
 }  // namespace synth::testing

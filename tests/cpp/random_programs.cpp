@@ -22,21 +22,6 @@ T pick(Random& random, std::initializer_list<T> choices) {
   return choices.begin()[random() % choices.size()];
 }
 
-u32 awkward_word(Random& random) {
-  const auto bits = static_cast<u32>(random());
-  switch (random() % 6) {
-    case 0: return bits;
-    case 1: return bits % 70;
-    case 2:
-      return (bits & 0x80000000) |
-             pick<u32>(random,
-                       {0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFF, 0x800000, 0x1F800000, 0x3F800000,
-                        0x4F000000, 0x7F7FFFFF, 0x7F800000, 0x7FA00000, 0x7FC00001, 0x7FFFFFFF});
-    case 3: return std::bit_cast<u32>(static_cast<f32>(bits % 64) / 4);
-    default: return (bits & 0x83FFFFFF) | 0x3E000000;
-  }
-}
-
 u64 awkward_doubleword(Random& random) {
   const u64 bits = random();
   switch (random() % 7) {
@@ -74,6 +59,21 @@ void fill(Random& random, std::byte* bytes, u64 size) {
 }
 
 }  // namespace
+
+u32 awkward_word(Random& random) {
+  const auto bits = static_cast<u32>(random());
+  switch (random() % 6) {
+    case 0: return bits;
+    case 1: return bits % 70;
+    case 2:
+      return (bits & 0x80000000) |
+             pick<u32>(random,
+                       {0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFF, 0x800000, 0x1F800000, 0x3F800000,
+                        0x4F000000, 0x7F7FFFFF, 0x7F800000, 0x7FA00000, 0x7FC00001, 0x7FFFFFFF});
+    case 3: return std::bit_cast<u32>(static_cast<f32>(bits % 64) / 4);
+    default: return (bits & 0x83FFFFFF) | 0x3E000000;
+  }
+}
 
 RandomProgram::RandomProgram(Isa isa, u64 seed)
     : isa_(isa), seed_(seed), random_(seed), registers_(pick(random_, {4, 8, counters})) {

@@ -9,6 +9,9 @@
 
 namespace synth::testing {
 
+/// Often at the edge of what integers or floats can hold.
+u32 awkward_word(std::mt19937_64& random);
+
 class RandomProgram {
  public:
   RandomProgram(Isa isa, u64 seed);

@@ -7,8 +7,10 @@ namespace synth::jit::host {
 
 bool available() { return false; }
 
+int vector_size() { return 16; }
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a real back end changes the function
-Executable compile(Function /*function*/, const Links& /*links*/) {
+std::optional<Executable> compile(Function /*function*/, const Links& /*links*/) {
   throw std::logic_error("this host has no JIT");
 }
 

@@ -104,7 +104,9 @@ class Emitter {
   /// As if all at once. A spill slot can hold a scalar before the edge and a vector after it.
   void emit_moves(std::vector<Move> pending) {
     const auto same_place = [](const Operand& x, const Operand& y) {
-      if (!x.isMem() || !y.isMem()) return x == y;
+      if (x.isReg() && y.isReg())
+        return x.id() == y.id() && x.as<ax::Reg>().isVec() == y.as<ax::Reg>().isVec();
+      if (!x.isMem() || !y.isMem()) return false;
       return !y.as<ax::Mem>().hasBaseLabel() &&
              x.as<ax::Mem>().offset() == y.as<ax::Mem>().offset();
     };
@@ -118,7 +120,8 @@ class Emitter {
       if (ready == pending.end()) {
         // Only cycles are left. Lifting one value out opens its cycle.
         Move& move = pending.front();
-        const Operand spare = move.vector ? Operand(vector_scratch) : Operand(scratch);
+        const Operand spare =
+            move.vector ? Operand(sized(vector_scratch, bytes_of(move.to))) : Operand(scratch);
         o_.move(spare, std::exchange(move.from, spare), move.vector);
         continue;
       }
@@ -131,7 +134,10 @@ class Emitter {
     for (const Write& write : edge.writes) o_.move(slot_memory(write.slot), write.value);
     if (edge.block < 0) {
       o_.move(scratch2, edge.pc);
-      a_.jmp(edge.interpret ? leave_to_interpret_ : leave_to_link_);
+      if (edge.rung >= 0) a_.mov(ax::eax, edge.rung);
+      a_.jmp(edge.rung >= 0   ? leave_to_rung_
+             : edge.interpret ? leave_to_interpret_
+                              : leave_to_link_);
       return;
     }
     emit_moves(moves(edge));
@@ -140,16 +146,25 @@ class Emitter {
 
   /// The shared end of every exit, which brings the guest pc in rdx.
   void emit_leaving() {
-    const auto close_frame = [&](const Label& label, int result) {
+    const auto close_frame = [&](const Label& label, std::optional<int> result) {
       a_.bind(label);
-      a_.mov(ax::eax, result);
+      if (result) a_.mov(ax::eax, *result);
+      if (f_.vector_size > 16) a_.vzeroupper();
       a_.mov(state_field(offsetof(State, pc), 8), ax::rdx);
       if (f_.hides_float_flags) a_.vldmxcsr(saved_flags_);
       a_.add(ax::rsp, frame_size_);
       a_.sub(slot_memory(slot_of(machine::slot::budget)), f_.guest_length);
     };
     const Label unlinked = a_.newLabel();
-    close_frame(leave_to_link_, 0);
+    if (f_.vector_size > 16) {
+      close_frame(leave_to_rung_, std::nullopt);
+      a_.mov(ax::rcx, links_.rungs);
+      a_.mov(ax::rcx, ax::ptr(ax::rcx, ax::rax, 3));
+      a_.test(ax::rcx, ax::rcx);
+      a_.jz(unlinked);
+      a_.jmp(ax::rcx);
+    }
+    close_frame(leave_to_link_, link_next);
     a_.jle(unlinked);
     a_.mov(ax::rcx, links_.base);
     a_.sub(ax::rdx, ax::rcx);
@@ -160,7 +175,7 @@ class Emitter {
     a_.test(ax::rcx, ax::rcx);
     a_.jz(unlinked);
     a_.jmp(ax::rcx);
-    close_frame(leave_to_interpret_, 1);
+    close_frame(leave_to_interpret_, interpret_next);
     a_.bind(unlinked);
     a_.ret();
   }
@@ -187,6 +202,13 @@ class Emitter {
           a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}),
                label_for(f_.exits[instr.number]));
           break;
+        case Form::spread:
+        case Form::part:
+        case Form::with_part:
+        case Form::slide:
+        case Form::resize: emit_rearrangement(a_, o_, f_, ref); break;
+        case Form::choose:
+        case Form::guest_float:
         case Form::constant:
         case Form::parameter: break;
       }
@@ -195,7 +217,7 @@ class Emitter {
 
   /// Leaves the second scratch register free.
   ax::Mem address(const Instr& instr) {
-    const unsigned size = instr.vector ? 16 : prim::size_of(instr.lane);
+    const unsigned size = instr.vector ? instr.size : prim::size_of(instr.lane);
     const ax::Gp base = o_.in_register(instr.args[0], scratch);
     const Operand index =
         instr.args[1] == none ? asmjit::Imm(0) : o_.source_or_immediate(instr.args[1]);
@@ -208,6 +230,10 @@ class Emitter {
 
   void emit_load(Ref ref) {
     const ax::Mem from = address(f_[ref]);
+    if (f_[ref].vector && from.size() < 16) {
+      a_.emit(from.size() == 8 ? Inst::kIdVmovq : Inst::kIdVmovd, o_.vector_target(ref), from);
+      return o_.finish(ref, o_.vector_target(ref));
+    }
     if (from.size() >= 8) return o_.finish(ref, from);
     a_.emit(from.size() == 4 ? Inst::kIdMov : Inst::kIdMovzx, o_.target(ref).r32(), from);
     o_.finish(ref, o_.target(ref));
@@ -215,6 +241,11 @@ class Emitter {
 
   void emit_store(const Instr& instr) {
     const ax::Mem to = address(instr);
+    if (instr.vector && to.size() < 16) {
+      a_.emit(to.size() == 8 ? Inst::kIdVmovq : Inst::kIdVmovd, to,
+              o_.in_register(instr.args[2], vector_scratch));
+      return;
+    }
     if (to.size() >= 8) return o_.move(to, instr.args[2]);
     const ax::Gp value = o_.in_register(instr.args[2], scratch2);
     a_.mov(to, to.size() == 4 ? value.r32() : to.size() == 2 ? ax::Gp(value.r16()) : value.r8());
@@ -232,7 +263,7 @@ class Emitter {
   void emit_repair(Ref ref) {
     const Instr& instr = f_[ref];
     const Label done = a_.newLabel();
-    const ax::Xmm mask = o_.in_register(instr.args[1], vector_scratch);
+    const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch);
     a_.vptest(mask, mask);
     a_.jnz(out_of_line([this, ref, done] {
       emit_list(f_.cold[f_[ref].number]);
@@ -254,6 +285,7 @@ class Emitter {
   std::vector<Label> labels_;
   Label leave_to_link_ = a_.newLabel();
   Label leave_to_interpret_ = a_.newLabel();
+  Label leave_to_rung_ = a_.newLabel();
   std::deque<std::function<void()>> cold_;
 };
 

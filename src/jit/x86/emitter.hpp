@@ -7,6 +7,9 @@
 
 namespace synth::jit::x86 {
 
+/// What a region returns, unless it is the number of a rung.
+inline constexpr int link_next = -1, interpret_next = -2;
+
 /// The code is called with the State in r15, may use every other register, and returns 1 in eax if
 /// the next instruction needs the interpreter. `call_helper` calls rax with the variant in edx and
 /// the operands in xmm13 to xmm15, keeps all allocated registers, and returns in xmm15.

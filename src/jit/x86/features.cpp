@@ -53,6 +53,9 @@ ByLane avx512_instructions(Op op) {
     case Op::shl: return {SYNTH_ANY_SIGN(0, Inst::kIdVpsllvw, 0, 0)};
     case Op::shr: return {0, Inst::kIdVpsrlvw, 0, 0, 0, Inst::kIdVpsravw, 0, Inst::kIdVpsravq};
     case Op::rotl: return {SYNTH_ANY_SIGN(0, 0, Inst::kIdVprolvd, Inst::kIdVprolvq)};
+    case Op::mul: return {SYNTH_ANY_SIGN(0, 0, 0, Inst::kIdVpmullq)};
+    case Op::min: return {0, 0, 0, Inst::kIdVpminuq, 0, 0, 0, Inst::kIdVpminsq};
+    case Op::max: return {0, 0, 0, Inst::kIdVpmaxuq, 0, 0, 0, Inst::kIdVpmaxsq};
     case Op::leading_zeros: return {SYNTH_ANY_SIGN(0, 0, Inst::kIdVplzcntd, Inst::kIdVplzcntq)};
     default: return {};
   }
@@ -70,7 +73,8 @@ bool has_baseline() {
 
 bool has_avx512() {
   static const bool has = cpu().hasAVX512_F() && cpu().hasAVX512_VL() && cpu().hasAVX512_BW() &&
-                          cpu().hasAVX512_CD() && std::getenv("SYNTH_NO_AVX512") == nullptr;
+                          cpu().hasAVX512_CD() && cpu().hasAVX512_DQ() &&
+                          std::getenv("SYNTH_NO_AVX512") == nullptr;
   return has;
 }
 

@@ -9,7 +9,7 @@ namespace synth::jit::x86 {
 
 /// AVX2, FMA, BMI and LZCNT, which the back end takes for granted.
 bool has_baseline();
-/// The F, VL, BW and CD parts. Setting SYNTH_NO_AVX512 in the environment turns them off.
+/// The F, VL, BW, CD and DQ parts. Setting SYNTH_NO_AVX512 in the environment turns them off.
 bool has_avx512();
 
 /// The instruction for `result = op(a, b)`, or 0.

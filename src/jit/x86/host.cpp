@@ -79,9 +79,14 @@ const Bridges& bridges() {
 
 bool available() { return x86::has_baseline(); }
 
-Executable compile(Function function, const Links& links) {
+int vector_size() { return x86::has_avx512() ? 64 : 32; }
+
+std::optional<Executable> compile(Function function, const Links& links) {
   remove_dead_code(function);
   x86::legalize(function);
+  if (function.vector_size > 16 &&
+      std::ranges::count(function.instrs, Form::call, &Instr::form) != 0)
+    return std::nullopt;
   return assemble([&](ax::Assembler& a) {
     x86::emit_function(a, function, links, bridges().call_helper.start());
   });
@@ -98,13 +103,14 @@ run(const void* code, machine::State& state, Isa isa) {
   const unsigned before = _mm_getcsr();
   if (isa == Isa::spu) {
     _mm_setcsr(before | _MM_ROUND_TOWARD_ZERO);
-    const bool interpret = enter(code, &state) != 0;
+    const int outcome = enter(code, &state);
     _mm_setcsr(before);
-    return {interpret, false};
+    return {outcome == x86::interpret_next, false, std::max(outcome, -1)};
   }
   if ((before & _MM_EXCEPT_INEXACT) != 0) _mm_setcsr(before & ~_MM_EXCEPT_INEXACT);
-  const bool interpret = enter(code, &state) != 0;
-  return {interpret, (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0};
+  const int outcome = enter(code, &state);
+  return {outcome == x86::interpret_next, (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0,
+          std::max(outcome, -1)};
 }
 
 }  // namespace synth::jit::host

@@ -29,10 +29,14 @@ class Legalizer {
         f_.cold[instr.number] = std::move(cold);
       } else if (!supported(instr)) {
         b_.enter_cold(rewritten);
-        const Ref result =
-            expand(instr.op, instr.lane, instr.args[0], instr.args[1], instr.args[2]);
-        f_.instrs[ref] = {
-            .form = Form::copy, .vector = true, .args = {result, none, none}, .block = instr.block};
+        const Ref result = instr.form == Form::resize ? cut(instr)
+                                                      : expand(instr.op, instr.lane, instr.args[0],
+                                                               instr.args[1], instr.args[2]);
+        f_.instrs[ref] = {.form = Form::copy,
+                          .vector = true,
+                          .args = {result, none, none},
+                          .block = instr.block,
+                          .size = instr.size};
       }
       f_.cold[rewritten].push_back(ref);
     }
@@ -41,10 +45,14 @@ class Legalizer {
 
  private:
   [[nodiscard]] bool supported(const Instr& instr) const {
+    if (instr.form == Form::resize)
+      return f_.vector_size == 64 || p::is_float(instr.lane) ||
+             instr.number > p::size_of(instr.lane);
     if (instr.form != Form::primitive || !instr.vector || instr.op == Op::splat) return true;
     if (p::is_float(instr.lane)) return instr.op != Op::widen && instr.op != Op::narrow;
     if (instr.op == Op::and_not || lane_instruction(instr.op, instr.lane) != 0) return true;
     if (instr.op == Op::select) return has_avx512();
+    if (p::is_comparison(instr.op)) return f_.vector_size == 64;
     return shift_instruction(instr.op, instr.lane) != 0 &&
            uniform_count(f_[instr.args[1]], instr.lane);
   }
@@ -105,6 +113,28 @@ class Legalizer {
     return select(sign(overflow), bits(Op::xor_, sign(a), invert(top_bits(lane))), result);
   }
 
+  /// Gathers the low bytes of each lane, from each part.
+  Ref cut(const Instr& resize) {
+    const int from = p::size_of(resize.lane);
+    const int kept = 16 / from * resize.number;
+    Vec result;
+    for (int part = 0; part < f_[resize.args[0]].size / 16; ++part) {
+      V128::Lanes<u8> control;
+      control.fill(0x80);
+      for (int i = 0; i < kept; ++i)
+        control[part * kept + i] = i / resize.number * from + i % resize.number;
+      const Vec source(b_, b_.rearrange(Form::part, 16, resize.args[0], none, part));
+      result = result | p::shuffle(source, V128::from(control));
+    }
+    return result.in(b_);
+  }
+
+  Ref multiply_bytes(const Vec& a, const Vec& b) {
+    const V128 low = p::all<u16>(0xFF);
+    const Vec high = p::mul<u16>(p::shr<u16>(a, p::all<u16>(8)), b & ~low);
+    return ((p::mul<u16>(a, b) & low) | high).in(b_);
+  }
+
   Ref narrow(Ref source) {
     const Vec x(b_, source);
     const Vec single = (p::shr<u64>(x, p::all<u64>(32)) & p::all<u64>(0xC0000000)) |
@@ -135,8 +165,18 @@ class Legalizer {
         const Ref rest = emit(Op::sub, plain, all(lane, 8 * static_cast<u64>(size)), count);
         return bits(Op::or_, emit(Op::shl, plain, a, count), emit(Op::shr, plain, a, rest));
       }
+      case Op::mul:
+        if (size == 1) return multiply_bytes({b_, a}, {b_, b});
+        break;
+      case Op::min:
+      case Op::max:
+        return select(op == Op::max ? emit(Op::gt, lane, a, b) : emit(Op::gt, lane, b, a), a, b);
       case Op::shl:
       case Op::shr:
+        if (const auto count = lane == Lane::u8 ? uniform_count(f_[b], lane) : std::nullopt) {
+          const u64 kept = *count > 7 ? 0 : op == Op::shl ? 0xFF << *count : 0xFF >> *count;
+          return bits(Op::and_, emit(op, Lane::u16, a, all(Lane::u16, *count)), all(lane, kept));
+        }
         if (size < 4) return shift_in_halves(op, lane, a, b);
         break;
       case Op::average:

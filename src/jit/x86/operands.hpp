@@ -19,25 +19,34 @@ inline constexpr ax::Xmm vector_scratch = ax::xmm15, vector_scratch2 = ax::xmm14
                          vector_scratch3 = ax::xmm13;
 inline constexpr int vector_registers = 13;
 
+inline ax::Vec sized(const ax::Vec& reg, int size) {
+  return size == 64 ? ax::Vec(reg.zmm()) : size == 32 ? ax::Vec(reg.ymm()) : reg.xmm();
+}
+inline int bytes_of(const asmjit::Operand& operand) {
+  return static_cast<int>(operand.isMem() ? operand.as<ax::Mem>().size()
+                                          : operand.as<ax::Reg>().size());
+}
+
 class Operands {
  public:
   Operands(ax::Assembler& assembler, const Function& function);
 
-  [[nodiscard]] int spill_size() const { return 16 * solution_.slots; }
+  [[nodiscard]] int spill_size() const { return f_.vector_size * solution_.slots; }
   [[nodiscard]] regalloc::Location location(Ref ref) const { return solution_.locations[ref]; }
-  [[nodiscard]] static asmjit::Operand at(regalloc::Location location, bool vector);
+  /// Whether vector instructions need their AVX-512 forms.
+  [[nodiscard]] bool is_evex() const { return f_.vector_size == 64; }
 
-  /// A register or memory.
-  asmjit::Operand source(Ref ref);
+  /// A register or memory. A vector constant takes the size given.
+  asmjit::Operand source(Ref ref, int size = 16);
   /// The same, or an immediate if the value is a scalar that fits one.
   asmjit::Operand source_or_immediate(Ref ref);
   /// A register. The value is loaded into `spare` if it has none.
   ax::Gp in_register(Ref ref, const ax::Gp& spare);
-  ax::Xmm in_register(Ref ref, const ax::Xmm& spare);
+  ax::Vec in_register(Ref ref, const ax::Vec& spare, int size = 16);
 
   /// The register to compute a result in, which `finish` then puts in its place.
   [[nodiscard]] ax::Gp target(Ref ref) const;
-  [[nodiscard]] ax::Xmm vector_target(Ref ref) const;
+  [[nodiscard]] ax::Vec vector_target(Ref ref) const;
   void finish(Ref ref, const asmjit::Operand& result) { move(source(ref), result, f_[ref].vector); }
 
   /// Any operand to a register or memory. Leaves the flags alone, and may use the second scratch.
@@ -57,11 +66,13 @@ class Operands {
   std::unordered_map<Ref, int> pool_offsets_;
 };
 
-// In scalar.cpp and vector.cpp
+// In scalar.cpp, vector.cpp and rearrange.cpp
 
 /// Compares, and returns the condition code under which the comparison holds.
 ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Condition& condition);
 void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 void emit_vector(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
+
+void emit_rearrangement(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 
 }  // namespace synth::jit::x86

@@ -56,9 +56,7 @@ class ScalarEmitter {
       case Op::to_integer: return into(Inst::kIdVcvttsd2si, o_.in_register(x_, vector_scratch));
       case Op::extend: return extend();
       case Op::extract: return extract();
-      case Op::sign_bits:
-        a_.vpmovmskb(target_.r32(), o_.in_register(x_, vector_scratch));
-        return target_;
+      case Op::sign_bits: return sign_bits();
       default: throw std::logic_error("no x86 code for a scalar primitive");
     }
   }
@@ -151,12 +149,19 @@ class ScalarEmitter {
     return target_;
   }
 
+  ax::Gp sign_bits() {
+    const ax::Vec x = o_.in_register(x_, vector_scratch);
+    if (o_.is_evex()) a_.vpmovb2m(ax::k1, x);
+    o_.is_evex() ? a_.kmovq(target_, ax::k1) : a_.vpmovmskb(target_.r32(), x);
+    return target_;
+  }
+
   ax::Gp extract() {
     constexpr std::array ids{Inst::kIdVpextrb, Inst::kIdVpextrw, Inst::kIdVpextrd,
                              Inst::kIdVpextrq};
     const auto size = static_cast<unsigned>(prim::size_of(instr_.lane));
     const ax::Gp target = size == 8 ? target_ : target_.r32();
-    const ax::Xmm x = o_.in_register(x_, vector_scratch);
+    const ax::Vec x = o_.in_register(x_, vector_scratch);
     const u32 lane = f_[y_].constant.words[0];
     if (lane == 0 && size >= 4) {
       a_.emit(size == 8 ? Inst::kIdVmovq : Inst::kIdVmovd, target, x);

@@ -7,6 +7,18 @@ namespace {
 
 namespace Inst = ax::Inst;
 
+asmjit::InstId evex_form(asmjit::InstId id) {
+  switch (id) {
+    case Inst::kIdVpand: return Inst::kIdVpandd;
+    case Inst::kIdVpandn: return Inst::kIdVpandnd;
+    case Inst::kIdVpor: return Inst::kIdVpord;
+    case Inst::kIdVpxor: return Inst::kIdVpxord;
+    case Inst::kIdVroundps: return Inst::kIdVrndscaleps;
+    case Inst::kIdVroundpd: return Inst::kIdVrndscalepd;
+    default: return id;
+  }
+}
+
 class VectorEmitter {
  public:
   VectorEmitter(ax::Assembler& a, Operands& operands, const Function& f, Ref ref)
@@ -21,79 +33,98 @@ class VectorEmitter {
         target_(operands.vector_target(ref)) {}
 
   /// Returns the register that holds the result.
-  ax::Xmm emit() {
+  ax::Vec emit() {
     const Op op = instr_.op;
-    if (prim::is_float(instr_.lane) && prim::is_comparison(op)) {
-      constexpr std::array predicates{ax::VCmpImm::kEQ_OQ, ax::VCmpImm::kNEQ_UQ,
-                                      ax::VCmpImm::kGT_OQ, ax::VCmpImm::kGE_OQ};
-      return into(single_ ? Inst::kIdVcmpps : Inst::kIdVcmppd, first(), o_.source(y_),
-                  asmjit::Imm(predicates[static_cast<int>(op) - static_cast<int>(Op::eq)]));
-    }
+    if (prim::is_comparison(op) && (prim::is_float(instr_.lane) || o_.is_evex())) return compare();
     if (const asmjit::InstId id = shift_instruction(op, instr_.lane); id != 0) {
       if (const auto count = uniform_count(f_[y_], instr_.lane)) return into(id, first(), *count);
     }
     switch (op) {
       case Op::splat: return splat();
-      case Op::and_not:
-        return into(Inst::kIdVpandn, o_.in_register(y_, vector_scratch), o_.source(x_));
+      case Op::and_not: return into(Inst::kIdVpandn, in_register(y_, vector_scratch), source(x_));
       case Op::select:
         start_with(x_);
-        return into(Inst::kIdVpternlogd, o_.in_register(y_, vector_scratch2), o_.source(z_), 0xCA);
+        return into(Inst::kIdVpternlogd, in_register(y_, vector_scratch2), source(z_), 0xCA);
       case Op::fma: return fma();
-      case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, o_.source(x_));
+      case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, source(x_));
       case Op::to_double: return into(Inst::kIdVcvtps2pd, first());
       case Op::to_single:
         into(Inst::kIdVcvtpd2ps, first());
         return into(Inst::kIdVmovddup, target_);
-      case Op::to_float: return into(Inst::kIdVcvtdq2ps, o_.source(x_));
+      case Op::to_float: return into(Inst::kIdVcvtdq2ps, source(x_));
       case Op::from_integer:
         into(Inst::kIdVpxor, target_, target_);  // or the conversion would wait for the old value
-        into(Inst::kIdVcvtsi2sd, target_, o_.source(x_));
+        into(Inst::kIdVcvtsi2sd, target_, source(x_));
         return into(Inst::kIdVmovddup, target_);
       case Op::round_nearest: return round(ax::RoundImm::kNearest);
       case Op::round_to_zero: return round(ax::RoundImm::kTrunc);
       case Op::round_up: return round(ax::RoundImm::kUp);
       case Op::round_down: return round(ax::RoundImm::kDown);
-      case Op::leading_zeros: return into(lane_instruction(op, instr_.lane), o_.source(x_));
-      default: return into(lane_instruction(op, instr_.lane), first(), o_.source(y_));
+      case Op::leading_zeros: return into(lane_instruction(op, instr_.lane), source(x_));
+      default: return into(lane_instruction(op, instr_.lane), first(), source(y_));
     }
   }
 
  private:
-  ax::Xmm first() { return o_.in_register(x_, vector_scratch); }
+  asmjit::Operand source(Ref ref) { return o_.source(ref, instr_.size); }
+  ax::Vec in_register(Ref ref, const ax::Vec& spare) {
+    return o_.in_register(ref, spare, instr_.size);
+  }
 
-  ax::Xmm into(asmjit::InstId id, const auto&... sources) {
-    a_.emit(id, target_, sources...);
+  ax::Vec compare() {
+    const int relation = static_cast<int>(instr_.op) - static_cast<int>(Op::eq);
+    constexpr std::array of_floats{ax::VCmpImm::kEQ_OQ, ax::VCmpImm::kNEQ_UQ, ax::VCmpImm::kGT_OQ,
+                                   ax::VCmpImm::kGE_OQ};
+    constexpr std::array of_integers{ax::VPCmpImm::kEQ, ax::VPCmpImm::kNE, ax::VPCmpImm::kGT,
+                                     ax::VPCmpImm::kGE};
+    constexpr std::array ids{Inst::kIdVpcmpub, Inst::kIdVpcmpuw, Inst::kIdVpcmpud, Inst::kIdVpcmpuq,
+                             Inst::kIdVpcmpb,  Inst::kIdVpcmpw,  Inst::kIdVpcmpd,  Inst::kIdVpcmpq,
+                             Inst::kIdVcmpps,  Inst::kIdVcmppd};
+    constexpr std::array to_mask{Inst::kIdVpmovm2b, Inst::kIdVpmovm2w, Inst::kIdVpmovm2d,
+                                 Inst::kIdVpmovm2q};
+    const asmjit::InstId id = ids[static_cast<int>(instr_.lane)];
+    const asmjit::Imm predicate = prim::is_float(instr_.lane) ? asmjit::Imm(of_floats[relation])
+                                                              : asmjit::Imm(of_integers[relation]);
+    if (!o_.is_evex()) return into(id, first(), source(y_), predicate);
+    a_.emit(id, ax::k1, first(), source(y_), predicate);
+    return into(to_mask[std::countr_zero(static_cast<unsigned>(prim::size_of(instr_.lane)))],
+                ax::k1);
+  }
+
+  ax::Vec first() { return in_register(x_, vector_scratch); }
+
+  ax::Vec into(asmjit::InstId id, const auto&... sources) {
+    a_.emit(o_.is_evex() ? evex_form(id) : id, target_, sources...);
     return target_;
   }
 
   /// For an instruction that overwrites its first operand.
   void start_with(Ref ref) {
-    const auto in_target = [&](Ref arg) { return arg != ref && o_.source(arg) == target_; };
-    if (std::ranges::any_of(instr_.args, in_target)) target_ = vector_scratch;
+    const auto in_target = [&](Ref arg) { return arg != ref && source(arg) == target_; };
+    if (std::ranges::any_of(instr_.args, in_target)) target_ = sized(vector_scratch, instr_.size);
     o_.move(target_, ref);
   }
 
-  ax::Xmm fma() {
-    if (o_.source(y_) == target_) std::swap(x_, y_);
-    if (o_.source(x_) == target_) {
+  ax::Vec fma() {
+    if (source(y_) == target_) std::swap(x_, y_);
+    if (source(x_) == target_) {
       return into(single_ ? Inst::kIdVfmadd213ps : Inst::kIdVfmadd213pd,
-                  o_.in_register(y_, vector_scratch2), o_.source(z_));
+                  in_register(y_, vector_scratch2), source(z_));
     }
     o_.move(target_, z_);
     return into(single_ ? Inst::kIdVfmadd231ps : Inst::kIdVfmadd231pd,
-                o_.in_register(x_, vector_scratch2), o_.source(y_));
+                in_register(x_, vector_scratch2), source(y_));
   }
 
-  ax::Xmm round(ax::RoundImm direction) {
-    return into(single_ ? Inst::kIdVroundps : Inst::kIdVroundpd, o_.source(x_),
+  ax::Vec round(ax::RoundImm direction) {
+    return into(single_ ? Inst::kIdVroundps : Inst::kIdVroundpd, source(x_),
                 asmjit::Imm(direction | ax::RoundImm::kSuppress));
   }
 
-  ax::Xmm splat() {
+  ax::Vec splat() {
     constexpr std::array ids{Inst::kIdVpbroadcastb, Inst::kIdVpbroadcastw, Inst::kIdVpbroadcastd,
                              Inst::kIdVpbroadcastq};
-    into(Inst::kIdVmovq, o_.source(x_));
+    into(Inst::kIdVmovq, source(x_));
     return into(ids[std::countr_zero(static_cast<unsigned>(prim::size_of(instr_.lane)))], target_);
   }
 
@@ -105,7 +136,7 @@ class VectorEmitter {
   Ref y_;
   Ref z_;
   bool single_;
-  ax::Xmm target_;
+  ax::Vec target_;
 };
 
 }  // namespace

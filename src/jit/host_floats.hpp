@@ -1,0 +1,52 @@
+// Guest float operations as the host's own, for the code that then guards them.
+#pragma once
+
+#include "jit/values.hpp"
+#include "semantics/ppe_float.hpp"
+#include "semantics/spu_float.hpp"
+
+namespace synth::jit {
+
+template <class T>
+V128 signs() {
+  return prim::all<T>(-0.0);
+}
+
+template <class T>
+Vec host_result(semantics::FloatOp op, const Vec& a, const Vec& b, const Vec& c) {
+  namespace p = prim;
+  using semantics::FloatOp;
+  switch (op) {
+    case FloatOp::add: return p::add<T>(a, b);
+    case FloatOp::sub: return p::sub<T>(a, b);
+    case FloatOp::mul: return p::mul<T>(a, b);
+    case FloatOp::div: return p::div<T>(a, b);
+    case FloatOp::sqrt: return p::sqrt<T>(a);
+    case FloatOp::madd: return p::fma<T>(a, b, c);
+    case FloatOp::msub: return p::fma<T>(a, b, c ^ signs<T>());
+    case FloatOp::nmadd: return p::fma<T>(a, b, c) ^ signs<T>();
+    case FloatOp::nmsub: return p::fma<T>(a, b, c ^ signs<T>()) ^ signs<T>();
+    default: return p::to_single(a);
+  }
+}
+
+template <class T = f32>
+Vec host_result(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec& c) {
+  using semantics::FloatOp;
+  constexpr std::array host_ops{FloatOp::add,  FloatOp::sub,  FloatOp::mul,
+                                FloatOp::madd, FloatOp::msub, FloatOp::madd};
+  return host_result<T>(host_ops[static_cast<int>(op)],
+                        op == semantics::SpuFloatOp::nmsub ? a ^ signs<T>() : a, b, c);
+}
+
+/// The doubles that are zero or a normal single.
+inline Vec fits_single(const Vec& x) {
+  namespace p = prim;
+  const Vec size = x & ~signs<f64>();
+  const Vec in_range = p::ge<f64>(p::all<f64>(std::numeric_limits<f32>::max()), size) &
+                       p::ge<f64>(size, p::all<f64>(std::numeric_limits<f32>::min()));
+  const Vec short_enough = p::eq<u64>(x & p::all<u64>((1 << 29) - 1), V128{});
+  return (in_range & short_enough) | p::eq<u64>(size, V128{});
+}
+
+}  // namespace synth::jit

@@ -1,0 +1,65 @@
+#include "jit/loop_plan.hpp"
+
+namespace synth::jit {
+namespace {
+
+namespace p = prim;
+namespace slot = machine::slot;
+
+}  // namespace
+
+LoopPlan::LoopPlan(IrMachine& m, LoopBody& body) : m_(m), b_(m.builder()), body_(body) {
+  const Int a = first(body.repeats.a);
+  const Int b = first(body.repeats.b);
+  count = p::div(body.closing > 0 ? a - b : b - a, u64(std::abs(body.closing)));
+  require({b_, b_.primitive(body.repeats.op, body.repeats.lane, a.in(b_), b.in(b_))});
+}
+
+Ref LoopPlan::first_value(Ref ref) {
+  if (ref == none) return none;
+  if (const auto it = first_values_.find(ref); it != first_values_.end()) return it->second;
+  const Instr& instr = body_[ref];
+  if (instr.form == Form::constant)
+    return instr.vector ? b_.constant(instr.constant) : b_.constant(instr.scalar());
+  if (instr.form == Form::get) return m_.read(instr.number);
+  const std::array args{first_value(instr.args[0]), first_value(instr.args[1]),
+                        first_value(instr.args[2])};
+  return first_values_[ref] = b_.primitive(instr.op, instr.lane, args[0], args[1], args[2]);
+}
+
+Ref LoopPlan::advanced(Slot slot, Ref start, const Int& iterations) {
+  const Ref step = first_value(body_.inductions.increment(slot));
+  if (!b_[start].vector) return (Int(b_, start) + Int(b_, step) * iterations).in(b_);
+  return p::add<u32>(Vec(b_, start), p::mul<u32>(p::splat<u32>(iterations), Vec(b_, step))).in(b_);
+}
+
+void LoopPlan::stay_within(const Int& position, const Int& size, s64 step) {
+  if (step != 0)
+    count = p::min(count, p::div(step > 0 ? size - position - 1 : position, u64(std::abs(step))));
+  require(p::gt(size, position));
+}
+
+std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
+  const auto step = body_.inductions.step(access.address);
+  if (!step || *step % (1 << access.log_size) != 0) return std::nullopt;
+  const Int address = first(access.address);
+  if (access.local) {
+    const Int low = access.write ? m_.get(slot::text_end) : 0;
+    stay_within(address - low, spu::local_store_size - low, *step);
+    return Stream{{m_.get(slot::local_store) + address}, *step};
+  }
+  const Lookup lookup = m_.look_up(address, access);
+  stay_within(lookup.position, lookup.count, *step >> access.log_size);
+  // Parts of larger elements are evenly spaced on the host only if whole elements lie between.
+  if (*step % 8 != 0) require(p::eq(lookup.flip, u64{0}));
+  return Stream{{lookup.place.base + lookup.place.index, 0, 0, lookup.place.shuffle}, *step};
+}
+
+void LoopPlan::add_streams(const Int& most) {
+  count = p::min(count, most);
+  for (const LoopBody::Step& step : body_.steps) streams.push_back(plan(step.access));
+  for (const auto& limit : body_.inductions.limits())
+    stay_within(first(limit.value) - limit.low, limit.size, limit.step);
+}
+
+}  // namespace synth::jit

@@ -1,0 +1,46 @@
+// Code ahead of a counted loop that works out how many iterations are sure to branch back and to
+// stay inside their memory windows, and where their accesses are on the host.
+#pragma once
+
+#include <unordered_map>
+
+#include "jit/loop_body.hpp"
+
+namespace synth::jit {
+
+class LoopPlan {
+ public:
+  /// An access that moves through host memory by a constant step.
+  struct Stream {
+    Place first;
+    s64 step;
+  };
+
+  /// `m` is at the loop's head. The count starts as that of the loop's own condition.
+  LoopPlan(IrMachine& m, LoopBody& body);
+
+  /// Lowers the count to `most` and to what the streams allow, one plain iteration more included.
+  void add_streams(const Int& most);
+  /// Allows no iteration unless `valid`.
+  void require(const Int& valid) { count = prim::select(valid, count, u64{0}); }
+
+  /// What a value of the body is in the first iteration. It depends on no load.
+  Ref first_value(Ref ref);
+  /// What a register with an increment holds after some iterations.
+  Ref advanced(Slot slot, Ref start, const Int& iterations);
+
+  Int count;
+  std::vector<std::optional<Stream>> streams;  // for each step of the body
+
+ private:
+  Int first(Ref ref) { return {b_, first_value(ref)}; }
+  void stay_within(const Int& position, const Int& size, s64 step);
+  std::optional<Stream> plan(const Access& access);
+
+  IrMachine& m_;
+  Builder& b_;
+  LoopBody& body_;
+  std::unordered_map<Ref, Ref> first_values_;
+};
+
+}  // namespace synth::jit

@@ -1,0 +1,193 @@
+#include "jit/wide/dependences.hpp"
+
+#include <algorithm>
+
+namespace synth::jit::wide {
+namespace {
+
+using semantics::FloatKind;
+using semantics::FloatOp;
+
+bool is_sum_or_product(const Instr& instr) {
+  if (instr.form == Form::primitive) {
+    return prim::is_float(instr.lane) && (instr.op <= Op::mul || instr.op == Op::fma);
+  }
+  const FloatOp op = FloatKind::from(instr.number).op;
+  return instr.form == Form::guest_float && instr.number > 0 &&
+         (op <= FloatOp::mul || (op >= FloatOp::madd && op <= FloatOp::nmsub));
+}
+
+}  // namespace
+
+bool is_plain(LoopBody& body) {
+  const auto is_irregular = [&](Ref ref) {
+    const Form form = body[ref].form;
+    return form == Form::call || form == Form::exit_if || form == Form::read_fpscr ||
+           form == Form::set_rounding;
+  };
+  const auto is_regular = [&](const LoopBody::Step& step) {
+    const auto distance = body.inductions.step(step.access.address);
+    return distance && *distance % (1 << step.access.log_size) == 0 &&
+           !(step.access.write && step.is_conditional);
+  };
+  return !body.has_conditional_effects &&
+         std::ranges::none_of(body.function.blocks[0].code, is_irregular) &&
+         std::ranges::all_of(body.steps, is_regular);
+}
+
+std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref) {
+  const Instr& shift = body[ref];
+  if (!shift.is(Op::shr) || shift.vector || shift.lane != Lane::u64 ||
+      body[shift.args[1]].form != Form::constant || body[shift.args[1]].scalar() != 63 ||
+      !body[shift.args[0]].is(Op::sub))
+    return std::nullopt;
+  return std::array{body[shift.args[0]].args[0], body[shift.args[0]].args[1]};
+}
+
+std::optional<Extreme> Extreme::match(const LoopBody& body, Ref ref) {
+  const Instr& instr = body[ref];
+  const auto [first, second, third] = instr.args;
+  if ((instr.is(Op::min) || instr.is(Op::max)) && !prim::is_float(instr.lane))
+    return Extreme{instr.op, instr.lane, {first, second}, false};
+  const auto compared = instr.is(Op::select) ? sign_of_difference(body, first) : std::nullopt;
+  if (compared == std::array{second, third}) return Extreme{Op::min, Lane::s64, *compared, true};
+  if (compared == std::array{third, second}) return Extreme{Op::max, Lane::s64, *compared, true};
+  return std::nullopt;
+}
+
+Dependences::Dependences(LoopBody& body, bool on_vectors) : body_(body) {
+  find_forwarding();
+  find_effects();
+  find_carried();
+  trace_sources();
+  classify(on_vectors);
+}
+
+const Carried* Dependences::find(Slot slot) const {
+  const auto found = std::ranges::find(carried, slot, &Carried::slot);
+  return found != carried.end() ? &*found : nullptr;
+}
+
+void Dependences::find_forwarding() {
+  const std::vector<LoopBody::Step>& steps = body_.steps;
+  forwarded.assign(steps.size(), -1);
+  for (int load = 0; load < std::ssize(steps); ++load) {
+    const Access& access = steps[load].access;
+    if (access.write) continue;
+    load_steps_[steps[load].value] = load;
+    for (int store = 0; store < std::ssize(steps); ++store) {
+      const Access& other = steps[store].access;
+      if (!other.write || other.address != access.address) continue;
+      if (store < load && other.log_size == access.log_size) forwarded[load] = store;
+      if (forwarded[load] < 0 && body_.inductions.step(access.address) == 0) throw Unwidenable();
+    }
+  }
+}
+
+void Dependences::find_effects() {
+  propagates_.resize(body_.function.instrs.size());
+  for (const Ref ref : body_.function.blocks[0].code) {
+    const Instr& instr = body_[ref];
+    if (instr.form != Form::guest_float && instr.form != Form::repair) continue;
+    effects.push_back(ref);
+    const Instr& operation = instr.form == Form::repair ? body_[instr.args[0]] : instr;
+    for (const Ref arg : operation.args) {
+      if (arg != none && is_sum_or_product(operation)) propagates_[arg] = true;
+    }
+  }
+}
+
+void Dependences::find_carried() {
+  const IrMachine& m = body_.machine;
+  std::vector<bool> live(body_.function.instrs.size());
+  for_each(m.writes, [&](Slot slot) { live[m.values[slot]] = true; });
+  for (const LoopBody::Step& step : body_.steps)
+    live[step.access.address] = live[step.value] = true;
+  for (const Ref ref : effects) live[ref] = true;
+  live[body_.repeats.a] = live[body_.repeats.b] = true;
+  for (auto ref = static_cast<Ref>(live.size()); ref-- > 0;) {
+    const Instr& instr = body_[ref];
+    if (!live[ref]) continue;
+    for (const Ref arg : instr.args) {
+      if (arg != none) live[arg] = true;
+    }
+    if (instr.form == Form::get && m.writes[instr.number] && find(instr.number) == nullptr &&
+        body_.inductions.increment(instr.number) == none)
+      carried.push_back({instr.number, m.values[instr.number]});
+  }
+  if (carried.size() > 64) throw Unwidenable();
+}
+
+void Dependences::trace_sources() {
+  sources_.resize(body_.function.instrs.size());
+  for (Ref ref = 0; ref < std::ssize(sources_); ++ref) {
+    const Instr& instr = body_[ref];
+    if (const Carried* own = instr.form == Form::get ? find(instr.number) : nullptr)
+      sources_[ref] = bit_of(*own);
+    if (instr.form == Form::load && forwarded[step_of(ref)] >= 0)
+      sources_[ref] = sources_[body_.steps[forwarded[step_of(ref)]].value];
+    for (const Ref arg : instr.args) sources_[ref] |= arg != none ? sources_[arg] : 0;
+  }
+}
+
+bool Dependences::is_reduction(Carried& candidate, Ref ref, bool is_outermost) const {
+  const Instr& instr = body_[ref];
+  const auto depends = [&](Ref arg) { return (sources_[arg] & bit_of(candidate)) != 0; };
+  if (instr.form == Form::get) return instr.number == candidate.slot;
+  if (instr.form != Form::primitive || prim::is_float(instr.lane)) return false;
+  const auto extreme = Extreme::match(body_, ref);
+  if (!extreme && !instr.vector && instr.op == Op::select) {
+    return !depends(instr.args[0]) && is_reduction(candidate, instr.args[1], is_outermost) &&
+           is_reduction(candidate, instr.args[2], is_outermost);
+  }
+  if (instr.op == Op::extend) {
+    if (candidate.extension.value_or(instr.lane) != instr.lane) return false;
+    const bool follows_bare_step = !candidate.extension && candidate.op != Op::count;
+    candidate.extension = instr.lane;
+    return !follows_bare_step && is_reduction(candidate, instr.args[0], false);
+  }
+  if (is_outermost && candidate.extension) return false;
+  const Op op = extreme ? extreme->op : instr.op == Op::sub ? Op::add : instr.op;
+  const Lane lane = extreme ? extreme->lane : instr.lane;
+  const auto [a, b] = extreme ? extreme->operands : std::array{instr.args[0], instr.args[1]};
+  if (!extreme && op != Op::add && (op < Op::and_ || op > Op::xor_)) return false;
+  if (candidate.op != Op::count && (candidate.op != op || candidate.lane != lane)) return false;
+  if (depends(a) == depends(b) || (instr.op == Op::sub && depends(b))) return false;
+  candidate.op = op;
+  candidate.lane = lane;
+  return !(extreme && candidate.extension) && is_reduction(candidate, depends(a) ? a : b, false);
+}
+
+void Dependences::classify(bool on_vectors) {
+  u64 reductions = 0;
+  for (Carried& own : carried) {
+    u64 reached = sources_[own.next];
+    for (std::size_t round = 0; round < carried.size(); ++round) {
+      for (const Carried& other : carried)
+        reached |= (reached & bit_of(other)) != 0 ? sources_[other.next] : 0;
+    }
+    if ((reached & bit_of(own)) == 0) continue;
+    const bool reduces = is_reduction(own, own.next, true) && own.op != Op::count;
+    own.kind = reduces ? Carried::Kind::reduction : Carried::Kind::serial;
+    (reduces ? reductions : serial_) |= bit_of(own);
+  }
+  const auto require_clear = [&](Ref ref, u64 forbidden) {
+    if ((sources_[ref] & forbidden) != 0) throw Unwidenable();
+  };
+  for (const Carried& own : carried) {
+    const bool is_serial = own.kind == Carried::Kind::serial;
+    const bool is_reduction = own.kind == Carried::Kind::reduction;
+    require_clear(own.next, (reductions | (is_serial ? 0 : serial_)) & ~bit_of(own));
+    if (on_vectors ? !holds_vector(own.slot) : !(holds_vector(own.slot) ? is_serial : is_reduction))
+      throw Unwidenable();
+  }
+  for (const LoopBody::Step& step : body_.steps) require_clear(step.value, reductions | serial_);
+  for (const Ref ref : effects) require_clear(ref, reductions);
+  // A long chain gains nothing from the wide work around it.
+  const auto serial_effects =
+      std::ranges::count_if(effects, [&](Ref ref) { return is_serial(ref); });
+  if (serial_ != 0 && (serial_effects == 0 || serial_effects > 2 * std::popcount(serial_)))
+    throw Unwidenable();
+}
+
+}  // namespace synth::jit::wide

@@ -1,0 +1,73 @@
+// The block ahead of a widened loop: its guards, and the values that every group shares.
+#pragma once
+
+#include "jit/ladder.hpp"
+#include "jit/loop_plan.hpp"
+#include "jit/wide/dependences.hpp"
+#include "machine/core.hpp"
+
+namespace synth::jit::wide {
+
+struct Request {
+  const machine::Core& core;
+  int rung;
+  int vector_size;
+  LoopBody::Constants constants{};  // which the body takes for granted
+
+  [[nodiscard]] bool may_specialise() const {
+    return ladder::variant_of(rung) < ladder::variants - 1;
+  }
+};
+
+class Entry {
+ public:
+  /// The count becomes a multiple of `trip`. No store may meet another access of its `group`.
+  Entry(Builder& b, LoopBody& body, const Dependences& dependences, const Request& request,
+        int group, int trip);
+
+  /// Returns what `make` builds in this block, wherever the builder is.
+  auto ahead(auto make) {
+    const auto [block, preheader] = b_.enter(0);
+    const auto made = make();
+    b_.enter(block, preheader);
+    return made;
+  }
+  Ref first_value(Ref ref) {
+    return ahead([&] { return plan.first_value(ref); });
+  }
+  Ref initial(Slot slot) {
+    return ahead([&] { return m.read(slot); });
+  }
+
+  /// What a value of this block is for the core that waits to run it; nothing if it is loaded.
+  std::optional<V128> now(Ref ref);
+  /// If the flag that `make` builds is set now, code may rely on it: a run in which it is not goes
+  /// on to the next variant.
+  bool assume(auto make) {
+    return ahead([&] { return assume_flag(make()); });
+  }
+  /// The same for a mask.
+  bool assume_all(auto make) {
+    return assume([&] { return prim::eq(prim::sign_bits(Vec(make())), u64{0xFFFF}); });
+  }
+
+  [[nodiscard]] Edge exit_to(int rung) {
+    return {.pc = b_.constant(body_.text().base), .rung = rung};
+  }
+
+  IrMachine m;
+  LoopPlan plan;
+
+ private:
+  std::optional<V128> evaluate(Ref ref);
+  bool assume_flag(const Int& flag);
+  void keep_apart(int store, int other, int group);
+
+  Builder& b_;
+  LoopBody& body_;
+  const Dependences& dependences_;
+  const Request& request_;
+  std::map<Ref, std::optional<V128>> values_now_;
+};
+
+}  // namespace synth::jit::wide

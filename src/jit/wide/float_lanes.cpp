@@ -1,0 +1,135 @@
+// The PPE's floating-point registers, in lanes of singles wherever they hold singles.
+#include "jit/wide/lanes.hpp"
+
+namespace synth::jit::wide {
+namespace {
+
+namespace p = prim;
+using semantics::FloatKind;
+using semantics::FloatOp;
+
+/// fneg, fabs or fnabs.
+bool changes_sign(const LoopBody& body, const Instr& instr) {
+  if (instr.form != Form::primitive || instr.op < Op::and_ || instr.op > Op::xor_) return false;
+  const Instr& mask = body[instr.args[1]];
+  return mask.form == Form::constant &&
+         mask.constant == (instr.op == Op::and_ ? ~signs<f64>() : signs<f64>());
+}
+
+}  // namespace
+
+bool Lanes::is_single(Ref ref) {
+  if (const auto known = singles_.find(ref); known != singles_.end()) return known->second;
+  singles_[ref] = true;  // a chain holds singles if it starts with one and keeps to them
+  const bool found = find_single(ref);
+  return singles_[ref] = found;
+}
+
+bool Lanes::find_single(Ref ref) {
+  const Instr& instr = body_[ref];
+  const auto starts_single = [&] {
+    const Vec first(b_, entry_.first_value(ref));
+    return entry_.assume_all([&] { return fits_single(first); });
+  };
+  if (body_.inductions.invariant(ref)) return starts_single();
+  if (instr.form == Form::get) {
+    const Carried* carried = dependences_.find(instr.number);
+    if (carried == nullptr || body_[carried->next].form != Form::guest_float) throw Unwidenable();
+    if (is_single(carried->next) && !starts_single()) throw Unwidenable();
+    return is_single(carried->next);
+  }
+  if (instr.form == Form::guest_float) return FloatKind::from(instr.number).single;
+  if (instr.form == Form::choose || instr.is(Op::select))
+    return is_single(instr.args[1]) && is_single(instr.args[2]);
+  return instr.is(Op::widen) || (changes_sign(body_, instr) && is_single(instr.args[0]));
+}
+
+Ref Lanes::uniform_float(Ref value, Lane lane) {
+  if (lane == Lane::f64) return value;
+  if (b_.is_constant(value)) return b_.constant(p::narrow(b_[value].constant));
+  return entry_.ahead([&] {
+    if (!entry_.assume_all([&] { return fits_single({b_, value}); })) throw Unwidenable();
+    return p::to_single(Vec(b_, value)).in(b_);
+  });
+}
+
+Ref Lanes::lower(Ref ref, Lane lane) {
+  const Instr& instr = body_[ref];
+  const auto [a, b, c] = instr.args;
+  const int size = p::size_of(lane);
+  if (bytes(lane) > request_.vector_size) throw TooNarrow();
+  if (body_.inductions.invariant(ref))
+    return spread(uniform_float(entry_.first_value(ref), lane), bytes(lane));
+  if (lane == Lane::f64 && is_single(ref)) {
+    const Ref single = value(ref, Lane::f32);
+    floats_.refuse_signalling<f32>({b_, single});
+    return resize(single, Lane::f32, 8);
+  }
+  if (instr.form == Form::get) return state_of(*dependences_.find(instr.number));
+  if (instr.form == Form::guest_float) return arithmetic(ref, lane);
+  if (changes_sign(body_, instr)) {
+    const V128 sign = lane == Lane::f32 ? signs<f32>() : signs<f64>();
+    return b_.primitive(instr.op, Lane::u64, value(a, lane),
+                        b_.constant(instr.op == Op::and_ ? ~sign : sign));
+  }
+  if (in_chain()) throw Unwidenable();
+  if (instr.form == Form::choose || instr.is(Op::select)) {
+    const Ref chosen = instr.form == Form::choose ? mask(a, size) : float_mask(a, size);
+    return b_.primitive(Op::select, Lane::u64, chosen, value(b, lane), value(c, lane));
+  }
+  const Instr& bits = instr.is(Op::widen) ? body_[a] : instr;
+  if (!bits.is(Op::splat) || p::size_of(bits.lane) != size) throw Unwidenable();
+  if (size > size_) throw TooNarrow();
+  return resize(integers(bits.args[0], 8 * size), plain_, size);
+}
+
+Ref Lanes::arithmetic(Ref ref, Lane lane) {
+  const Instr& instr = body_[ref];
+  const FloatOp op = FloatKind::from(instr.number).op;
+  if (op > FloatOp::round) throw Unwidenable();
+  if (op == FloatOp::round) {
+    const Vec x = operands_of(instr, Lane::f64, bytes(Lane::f64))[0];
+    const Vec single = in_chain() ? p::to_single(x) : Vec(b_, resize(x.in(b_), Lane::f64, 4));
+    const Ref was_zero = p::eq<f64>(x, V128{}).in(b_);
+    floats_.refuse_signalling<f64>(x);
+    floats_.check_rounded(single, {b_, in_chain() ? was_zero : resize(was_zero, Lane::s64, 4)});
+    return single.in(b_);
+  }
+  for (const Ref arg : instr.args) {
+    if (lane == Lane::f32 && !is_single(arg)) throw Unwidenable();
+  }
+  const Floats::Operands operands = operands_of(instr, lane, bytes(lane));
+  const bool propagates = dependences_.propagates(ref);
+  return (lane == Lane::f32 ? floats_.ppe<f32>(op, operands, propagates)
+                            : floats_.ppe<f64>(op, operands, propagates))
+      .in(b_);
+}
+
+void Lanes::compute_effect(Ref ref) {
+  const Instr& instr = body_[ref];
+  if (instr.form != Form::guest_float) throw Unwidenable();
+  if (instr.number > 0) {
+    value(ref, own_lane(ref, ref));
+    return;
+  }
+  const Lane lane = own_lane(instr.args[0], instr.args[1]);
+  for (const Vec& x : operands_of(instr, lane, bytes(lane))) {
+    lane == Lane::f32 ? floats_.check_compared<f32>(x, instr.number == -2)
+                      : floats_.check_compared<f64>(x, instr.number == -2);
+  }
+}
+
+Ref Lanes::float_mask(Ref ref, int size) {
+  const Instr& instr = body_[ref];
+  const auto [a, b, c] = instr.args;
+  if (instr.form == Form::constant) return b_.constant(instr.constant);
+  if (instr.is(Op::or_))
+    return b_.primitive(Op::or_, Lane::u64, float_mask(a, size), float_mask(b, size));
+  if (instr.form != Form::primitive || !p::is_comparison(instr.op) || instr.lane != Lane::f64)
+    throw Unwidenable();
+  const Lane lane = own_lane(a, b);
+  return resize(b_.primitive(instr.op, lane, value(a, lane), value(b, lane)),
+                p::integer_lane(p::size_of(lane), true), size);
+}
+
+}  // namespace synth::jit::wide

@@ -1,0 +1,117 @@
+#include "jit/wide/parts.hpp"
+
+#include <algorithm>
+
+namespace synth::jit::wide {
+namespace {
+
+namespace p = prim;
+using Kind = Carried::Kind;
+
+bool is_idempotent(Op op) { return op != Op::add && op != Op::xor_; }
+
+}  // namespace
+
+Ref Parts::lower(Ref ref, Lane /*lane*/) {
+  const Instr& instr = body_[ref];
+  if (!instr.vector) throw Unwidenable();
+  if (body_.inductions.invariant(ref)) return spread(entry_.first_value(ref), size_);
+  switch (instr.form) {
+    case Form::get: return read(instr.number);
+    case Form::load: return load(dependences_.step_of(ref));
+    case Form::primitive: return compute(instr);
+    case Form::repair: return repair(ref);
+    case Form::guest_float:
+      if (body_.machine.isa() != Isa::spu) throw Unwidenable();
+      return floats_
+          .spu(static_cast<semantics::SpuFloatOp>(instr.number),
+               operands_of(instr, Lane{}, in_chain() ? 16 : size_))
+          .in(b_);
+    default: throw Unwidenable();
+  }
+}
+
+Ref Parts::read(Slot slot) {
+  if (const Carried* carried = dependences_.find(slot)) {
+    if (carried->kind != Kind::delay) return state_of(*carried);
+    return b_.rearrange(Form::slide, size_, state_of(*carried), at_full_size(value(carried->next)));
+  }
+  const V128 increment = body_[body_.inductions.increment(slot)].constant;
+  const Ref ahead =
+      join(size_, [&](int i) { return b_.constant(p::mul<u32>(increment, p::all<u32>(i))); });
+  const Ref first = entry_.plan.advanced(slot, entry_.initial(slot), done());
+  return b_.primitive(Op::add, Lane::u32, spread(first, size_), ahead);
+}
+
+Ref Parts::compute(const Instr& instr) {
+  if (instr.op > Op::ge && instr.op != Op::shuffle && instr.op != Op::to_float) throw Unwidenable();
+  std::array<Ref, 3> args{none, none, none};
+  for (std::size_t i = 0; i < args.size() && instr.args[i] != none; ++i)
+    args[i] = value(instr.args[i]);
+  // What rounds is not folded.
+  if (std::ranges::all_of(args, [&](Ref arg) { return arg == none || b_.is_constant(arg); }))
+    args[0] = at_full_size(args[0]);
+  return b_.primitive(instr.op, instr.lane, args[0], args[1], args[2]);
+}
+
+Ref Parts::repair(Ref ref) {
+  const auto [usual, mask, exact] = body_[ref].args;
+  const std::vector<Ref>& cold = body_.function.cold[body_[ref].number];
+  const bool is_for_nans =
+      body_[mask].is(Op::ne) && body_[mask].args == std::array{usual, usual, none} &&
+      std::ranges::all_of(cold, [&](Ref each) { return body_[each].form == Form::primitive; });
+  if (is_for_nans && ladder::care_of(request_.rung) > 0) return value(exact);
+  if (!is_for_nans || !dependences_.propagates(ref)) floats_.refuse({b_, value(mask)});
+  return value(usual);
+}
+
+Ref Parts::reorder(int step, Ref data) {
+  const std::optional<Vec>& order = stream(step).first.shuffle;
+  if (!order) return data;
+  const V128 now = entry_.now(order->in(b_)).value_or(V128{});
+  const bool is_known =
+      request_.may_specialise() && entry_.assume_all([&] { return p::eq<u32>(*order, now); });
+  const Ref control = is_known ? b_.constant(now) : spread(order->in(b_), size_);
+  return b_.primitive(Op::shuffle, Lane::u8, data, control);
+}
+
+Ref Parts::load(int step) {
+  if (body_.steps[step].access.log_size != 4) throw Unwidenable();
+  if (const int source = dependences_.forwarded[step]; source >= 0)
+    return value(body_.steps[source].value);
+  const auto part = [&](int i) { return b_.append(access(Form::load, step, 16, i)); };
+  if (stream(step).step == 0)
+    return reorder(step, spread(entry_.ahead([&] { return part(0); }), size_));
+  return reorder(step, stream(step).step == 16 ? b_.append(access(Form::load, step, size_))
+                                               : join(size_, part));
+}
+
+Ref Parts::stored_value(int step) {
+  if (body_.steps[step].access.log_size != 4) throw Unwidenable();
+  return at_full_size(reorder(step, at_full_size(value(body_.steps[step].value))));
+}
+
+void Parts::store(int step, Ref value) {
+  const bool is_whole = stream(step).step == 16;
+  for (int i = 0; i < (is_whole ? 1 : count_); ++i) {
+    Instr instr = access(Form::store, step, is_whole ? size_ : 16, i);
+    instr.args[2] = is_whole ? value : pick(value, {}, i);
+    b_.append(instr);
+  }
+}
+
+Ref Parts::start(const Carried& carried) {
+  const Ref initial = entry_.initial(carried.slot);
+  if (carried.kind == Kind::serial) return initial;
+  const bool is_empty = carried.kind == Kind::reduction && !is_idempotent(carried.op);
+  return at_full_size(is_empty ? b_.constant(V128{}) : initial);
+}
+
+Ref Parts::finish(const Carried& carried, std::span<const Ref> totals) {
+  if (carried.kind == Kind::serial) return totals[0];
+  if (carried.kind == Kind::delay) return pick(totals[0], {}, count_ - 1);
+  return b_.primitive(carried.op, carried.lane, fold_parts(carried.op, carried.lane, totals),
+                      entry_.initial(carried.slot));
+}
+
+}  // namespace synth::jit::wide

@@ -1,0 +1,70 @@
+#include "jit/wide/widen.hpp"
+
+#include <algorithm>
+
+#include "jit/wide/lanes.hpp"
+#include "jit/wide/parts.hpp"
+
+namespace synth::jit {
+namespace {
+
+/// The vector registers whose values make simpler code: controls, counts and increments.
+LoopBody::Constants find_steering(LoopBody& body, const machine::State& state) {
+  std::vector<bool> steers(body.function.instrs.size());
+  LoopBody::Constants constants;
+  for (auto ref = static_cast<Ref>(steers.size()); ref-- > 0;) {
+    const Instr& instr = body[ref];
+    if (steers[ref] && instr.form == Form::get && instr.vector && body.inductions.invariant(ref))
+      constants[instr.number] = state.vecs[instr.number - machine::int_slots];
+    if (instr.form != Form::primitive || !instr.vector) continue;
+    for (const Ref arg : instr.args) {
+      if (arg != none && steers[ref]) steers[arg] = true;
+    }
+    const bool is_shift = instr.op >= Op::shl && instr.op <= Op::rotl;
+    const bool advances = instr.is(Op::add) && body[instr.args[0]].form == Form::get &&
+                          body.machine.values[body[instr.args[0]].number] == ref;
+    if (instr.is(Op::shuffle) || is_shift || advances)
+      steers[instr.args[1]] = steers[instr.args[1]] || body.inductions.invariant(instr.args[1]);
+  }
+  return constants;
+}
+
+bool works_on_vectors(const LoopBody& body) {
+  const auto is_vmx = [](const Instr& instr) {
+    return instr.form == Form::get && instr.number >= slot_of(machine::slot::vr(0));
+  };
+  return body.machine.isa() == Isa::spu || std::ranges::any_of(body.function.instrs, is_vmx) ||
+         std::ranges::any_of(body.steps,
+                             [](const auto& step) { return step.access.log_size == 4; });
+}
+
+}  // namespace
+
+std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& core, int rung,
+                              int vector_size) {
+  auto body = LoopBody::find(loop, mode, loop.base, true);
+  if (!body || !wide::is_plain(*body)) return std::nullopt;
+  wide::Request request{core, rung, vector_size};
+  const bool on_vectors = works_on_vectors(*body);
+  if (on_vectors && request.may_specialise()) {
+    request.constants = find_steering(*body, core.state);
+    if (!request.constants.empty())
+      body = LoopBody::find(loop, mode, loop.base, true, request.constants);
+    if (!body) return std::nullopt;
+  }
+  try {
+    const wide::Dependences dependences(*body, on_vectors);
+    if (on_vectors) return wide::Parts(*body, dependences, request).build();
+    for (int lane_size = wide::Lanes::least_size(*body);; lane_size *= 2) {
+      try {
+        return wide::Lanes(*body, dependences, request, lane_size).build();
+      } catch (const wide::TooNarrow&) {
+        if (lane_size == 8) throw;
+      }
+    }
+  } catch (const wide::Unwidenable&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace synth::jit

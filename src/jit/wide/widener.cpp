@@ -1,0 +1,216 @@
+#include "jit/wide/widener.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace synth::jit::wide {
+namespace {
+
+namespace p = prim;
+using Kind = Carried::Kind;
+
+constexpr int loop_block = 1, loop_number = 1;
+constexpr float loop_weight = 64;
+
+/// One total would wait for its own last addition.
+int choose_copies(const Dependences& dependences, const LoopBody& body) {
+  const bool only_reduces =
+      std::ranges::count(dependences.carried, Kind::reduction, &Carried::kind) != 0 &&
+      dependences.effects.empty() &&
+      std::ranges::none_of(body.steps, [](const auto& step) { return step.access.write; });
+  return only_reduces && body.length() <= 12 ? 2 : 1;
+}
+
+}  // namespace
+
+Function Widener::with_entry_block(const LoopBody& body, int vector_size) {
+  Function function{.guest_length = body.length(),
+                    .vector_size = vector_size,
+                    .hides_float_flags = body.machine.float_use.vmx};
+  function.blocks.emplace_back();
+  return function;
+}
+
+Widener::Widener(LoopBody& body, const Dependences& dependences, const Request& request, int count)
+    : body_(body),
+      dependences_(dependences),
+      request_(request),
+      count_(count),
+      copies_(choose_copies(dependences, body)),
+      function_(with_entry_block(body, request.vector_size)),
+      b_(function_),
+      entry_(b_, body, dependences, request, count, count * copies_),
+      floats_(b_, ladder::care_of(request.rung), [this](int size) {
+        return Vec(b_, spread(entry_.ahead([&] {
+                     return b_.append({.form = Form::read_fpscr, .vector = true});
+                   }),
+                              size));
+      }) {}
+
+Ref Widener::spread(Ref value, int size) {
+  return size <= 16 || b_.is_constant(value) ? value : b_.rearrange(Form::spread, size, value);
+}
+
+Ref Widener::fold_parts(Op op, Lane lane, std::span<const Ref> totals) {
+  Ref whole = totals[0];
+  for (const Ref total : totals.subspan(1)) whole = b_.primitive(op, lane, whole, total);
+  const int parts = b_[whole].size / 16;
+  Ref result = parts > 1 ? b_.rearrange(Form::part, 16, whole) : whole;
+  for (int i = 1; i < parts; ++i)
+    result = b_.primitive(op, lane, result, b_.rearrange(Form::part, 16, whole, none, i));
+  return result;
+}
+
+Int Widener::offset(s64 step) {
+  if (step == 0) return 0;
+  const auto [entry, added] = offsets_.try_emplace(step, none);
+  if (added) entry->second = b_.add_parameter(loop_block, false);
+  return {b_, entry->second};
+}
+
+Instr Widener::access(Form form, int step, int size, int iteration) {
+  const LoopPlan::Stream& own = stream(step);
+  return {.form = form,
+          .vector = true,
+          .args = {own.first.base.in(b_), offset(own.step).in(b_), none},
+          .number = static_cast<int>((copy_ * count_ + iteration) * own.step),
+          .size = static_cast<u8>(size)};
+}
+
+Ref Widener::value(Ref ref, Lane lane) {
+  if (in_chain() && !dependences_.is_serial(ref)) {
+    const int iteration = std::exchange(iteration_, -1);
+    const Ref wide = value(ref, lane);
+    iteration_ = iteration;
+    const bool is_uniform = b_.is_constant(wide) || b_[wide].form == Form::spread;
+    return is_uniform ? b_.rearrange(Form::part, 16, wide) : pick(wide, lane, iteration);
+  }
+  auto& known = in_chain() ? chain_values_ : wide_values_;
+  if (const auto found = known.find({ref, lane}); found != known.end()) return found->second;
+  const Ref lowered = lower(ref, lane);
+  return known[{ref, lane}] = lowered;
+}
+
+Floats::Operands Widener::operands_of(const Instr& instr, Lane lane, int size) {
+  Floats::Operands operands;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Ref arg = instr.args[i];
+    Ref lowered = value(arg, lane);
+    const Ref uniform = b_[lowered].form == Form::spread ? b_[lowered].args[0] : lowered;
+    if (b_.is_constant(lowered) && size > 16) lowered = b_.rearrange(Form::spread, size, lowered);
+    operands[i] = {b_, lowered};
+    const auto is_ordinary = [&] {
+      return (lane == Lane::f64 ? Floats::is_ordinary<f64>
+                                : Floats::is_ordinary<f32>)({b_, uniform});
+    };
+    if (body_.inductions.invariant(arg) && !floats_.is_known(operands[i]) &&
+        entry_.assume_all(is_ordinary))
+      floats_.take_as_ordinary(operands[i]);
+  }
+  return operands;
+}
+
+void Widener::compute_group(States& states) {
+  wide_values_.clear();
+  begin_group();
+  const auto own = [&](Slot slot) -> Ref& { return states[slot][copy_ % states[slot].size()]; };
+  for (const Carried& carried : dependences_.carried) states_[carried.slot] = own(carried.slot);
+  const auto compute = [&](bool serial) {
+    for (const Ref ref : dependences_.effects) {
+      if (dependences_.is_serial(ref) == serial) compute_effect(ref);
+    }
+    for (const Carried& carried : dependences_.carried) {
+      if ((carried.kind == Kind::serial) == serial) own(carried.slot) = advance(carried);
+    }
+  };
+  compute(false);
+  for (int step = 0; step < std::ssize(body_.steps); ++step) {
+    // The narrow rung overwrites what goes to a fixed address.
+    if (body_.steps[step].access.write && stream(step).step != 0)
+      stores_.emplace_back(step, stored_value(step));
+  }
+  for (iteration_ = 0; iteration_ < count_; ++iteration_) {
+    chain_values_.clear();
+    compute(true);
+    for (const Carried& carried : dependences_.carried) {
+      if (carried.kind == Kind::serial) states_[carried.slot] = own(carried.slot);
+    }
+  }
+  iteration_ = -1;
+}
+
+void Widener::leave(const States& states, const Int& iterations, bool has_failed) {
+  const int levels = body_.machine.isa() == Isa::spu ? ladder::levels : 2;
+  const int rung = has_failed && ladder::care_of(request_.rung) + 1 < levels ? request_.rung + 1
+                                                                             : ladder::narrow;
+  std::vector<Write> writes;
+  for (const Carried& carried : dependences_.carried)
+    writes.push_back({carried.slot, finish(carried, states.at(carried.slot))});
+  for_each(body_.machine.writes & body_.machine.reads, [&](Slot slot) {
+    if (body_.inductions.increment(slot) != none)
+      writes.push_back({slot, entry_.plan.advanced(slot, entry_.initial(slot), iterations)});
+  });
+  const Slot slot = slot_of(machine::slot::budget);
+  const u64 length = body_.length();
+  Int budget = Int(b_, entry_.initial(slot)) - p::div(iterations, u64(count_ * copies_)) * length;
+  // After a few slow iterations, which may set the flag in question, the next slice tries again.
+  if (has_failed && rung == ladder::narrow)
+    budget = p::min<s64>(budget, 2 * length * count_ + 2 * length);
+  writes.push_back({slot, budget.in(b_)});
+  Edge exit = entry_.exit_to(rung);
+  exit.writes = std::move(writes);
+  function_.blocks[b_.block()].next = std::move(exit);
+}
+
+Function Widener::build() {
+  b_.add_block(loop_weight, loop_number);
+  const int commit = b_.add_block(loop_weight, loop_number);
+  const int end = b_.add_block(1);
+  b_.enter(loop_block, 0);
+  Edge enter{loop_block};
+  States before;
+  for (const Carried& carried : dependences_.carried) {
+    const Ref initial = entry_.ahead([&] { return start(carried); });
+    for (int copy = 0; copy < (carried.kind == Kind::reduction ? copies_ : 1); ++copy) {
+      before[carried.slot].push_back(b_.add_parameter(loop_block, true, 64, b_[initial].size));
+      enter.args.push_back(initial);
+    }
+  }
+  States after = before;
+  for (copy_ = 0; copy_ < copies_; ++copy_) compute_group(after);
+  copy_ = 0;
+  const Ref failed = floats_.failure().in(b_);
+
+  b_.enter(commit, 0);
+  for (const auto& [step, value] : stores_) store(step, value);
+  if (offsets_.empty()) offset(1);
+  Edge again{loop_block};
+  for (const Carried& carried : dependences_.carried)
+    std::ranges::copy(after[carried.slot], std::back_inserter(again.args));
+  again.args.resize(function_.blocks[loop_block].parameters.size());
+  enter.args.resize(again.args.size(), b_.constant(u64{0}));
+  for (const auto& [step, parameter] : offsets_)
+    again.args[b_[parameter].number] = (Int(b_, parameter) + u64(step * count_ * copies_)).in(b_);
+  const auto [step, counter] = *offsets_.rbegin();
+  const Int next(b_, again.args[b_[counter].number]);
+  const Condition goes_on = b_.condition(p::ne(next, entry_.plan.count * u64(step)).in(b_));
+
+  b_.enter(end);
+  leave(after, entry_.plan.count, false);
+  if (!b_.is_constant(failed) || b_[failed].scalar() != 0) {
+    const int bail = b_.add_block(0.01F);
+    b_.enter(bail);
+    leave(before, p::div<s64>(Int(b_, counter), u64(step)), true);
+    function_.blocks[loop_block].condition = b_.condition(failed);
+    function_.blocks[loop_block].taken = {bail};
+  }
+  function_.blocks[0].next = std::move(enter);
+  function_.blocks[loop_block].loop_head = true;
+  function_.blocks[loop_block].next = {commit};
+  function_.blocks[commit].condition = goes_on;
+  function_.blocks[commit].taken = std::move(again);
+  function_.blocks[commit].next = {end};
+  return std::move(function_);
+}
+
+}  // namespace synth::jit::wide
