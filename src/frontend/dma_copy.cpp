@@ -107,8 +107,9 @@ class Copy {
     if (is_dense(step)) {
       walk({whole, step, step}, local, buffered, [&](Node own, Node other, Node /*left*/) {
         transform::store_unaligned(
-            gets_ ? own : other,
-            transform::load_unaligned(gets_ ? other : own, {DType::uint8, 16}));
+            gets_ ? own : other, gets_ ? local : buffered,
+            transform::load_unaligned(gets_ ? other : own, gets_ ? buffered : local,
+                                      {DType::uint8, 16}));
         return word(lanes);
       });
     }

@@ -5,11 +5,6 @@
 namespace synth::jit {
 namespace {
 
-/// These depend on the host's rounding mode and raise its flags, so they run where they stand.
-bool rounds(const Instr& instr) {
-  return (prim::is_float(instr.lane) && instr.op <= Op::fma) || instr.op >= Op::to_single;
-}
-
 bool commutes(const Instr& instr) {
   const Op op = instr.op;
   return !prim::is_float(instr.lane) &&
@@ -80,10 +75,7 @@ Ref Builder::share(Instr instr, bool may_hoist) {
       (function_[entry->second].block == block_ || function_[entry->second].block == preheader_)) {
     return entry->second;
   }
-  const auto invariant = [&](Ref arg) {
-    return arg == none || is_constant(arg) ||
-           function_.blocks[function_[arg].block].loop != function_.blocks[block_].loop;
-  };
+  const auto invariant = [&](Ref arg) { return is_invariant(arg); };
   if (may_hoist && preheader_ >= 0 && std::ranges::all_of(instr.args, invariant)) {
     instr.block = preheader_;
   }
@@ -113,7 +105,7 @@ Ref Builder::primitive(Op op, Lane lane, Ref a, Ref b, Ref c) {
   for (const Ref arg : instr.args) {
     if (arg != none && vector) instr.size = std::max(instr.size, function_[arg].size);
   }
-  if (rounds(instr)) return share(instr, false);
+  if (instr.rounds()) return share(instr, false);
   if (const Ref folded = fold(instr); folded != none) return folded;
   if (commutes(instr) && is_constant(a)) std::swap(instr.args[0], instr.args[1]);
   if (!vector) instr.width = width_of(instr);

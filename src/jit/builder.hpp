@@ -50,6 +50,23 @@ class Builder {
         {.form = Form::repair, .vector = true, .args = {value, mask, repaired}, .number = list});
   }
 
+  /// Form::detour. What `other` builds goes in the cold list.
+  Ref detour(Ref value, Ref flag, auto other) {
+    const int list = static_cast<int>(function_.cold.size());
+    function_.cold.emplace_back();
+    function_.detours[list] = condition(flag);
+    const int outer = enter_cold(list);
+    const Ref found = other();
+    enter_cold(outer);
+    return append({.form = Form::detour, .args = {value, none, found}, .number = list});
+  }
+
+  /// Whether a value is made outside the current loop.
+  [[nodiscard]] bool is_invariant(Ref ref) const {
+    return ref == none || is_constant(ref) ||
+           function_.blocks[function_[ref].block].loop != function_.blocks[block_].loop;
+  }
+
   /// The comparison that holds when `flag` is not zero.
   Condition condition(Ref flag);
 
@@ -70,6 +87,7 @@ class Builder {
   Ref simplify_bitwise(const Instr& instr);
   Ref simplify_select(const Instr& instr);
   Ref simplify_masking(const Instr& instr);
+  Ref lane_flag(const Instr& extract);
   [[nodiscard]] bool is_negated_flag(const Instr& instr) const {
     return instr.is(Op::sub) && is_constant(instr.args[0]) &&
            function_[instr.args[0]].scalar() == 0 && function_[instr.args[1]].width <= 1;

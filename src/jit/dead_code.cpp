@@ -23,6 +23,8 @@ class Marker {
       const Instr& instr = function[pending_.back()];
       pending_.pop_back();
       mark({instr.args[0], instr.args[1], instr.args[2]});
+      if (instr.form == Form::detour)
+        mark({function.detours[instr.number].a, function.detours[instr.number].b});
       if (instr.form == Form::exit_if) mark(function.exits[instr.number]);
       if (instr.form != Form::parameter) continue;
       for (const Edge* edge : incoming_[instr.block]) mark({edge->args[instr.number]});
@@ -66,7 +68,7 @@ class Marker {
     for (const Ref ref : list) {
       const Instr& instr = function_[ref];
       if (!instr.has_result() || instr.form == Form::call || instr.is(Op::from_integer) ||
-          (instr.form == Form::repair && mark_effects(function_.cold[instr.number]))) {
+          (instr.has_cold_list() && mark_effects(function_.cold[instr.number]))) {
         mark({ref});
         any = true;
       }

@@ -26,17 +26,17 @@ V128 exact_ppe_result(machine::State& state, int code, V128 a, V128 b, V128 c) {
 template <class T>
 Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3>& operands,
             const Vec& always, auto exact) {
-  const Vec size = result & ~signs<T>();
-  const Vec not_finite = ~p::ge<T>(all<T>(std::numeric_limits<T>::max()), size) | always;
+  const V128 exponent = all<T>(std::numeric_limits<T>::infinity());
+  const auto not_finite = [&] { return p::eq<p::Bits<T>>(result & exponent, exponent) | always; };
   // A tiny sum is exact, and a square root is never tiny.
   if (op == FloatOp::add || op == FloatOp::sub || op == FloatOp::sqrt) {
-    return m.repair(result, not_finite, exact);
+    return m.repair(result, not_finite(), exact);
   }
-  const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), size);
-  return m.repair(result, not_finite | tiny, [&] {
+  return m.repair(result, p::and_not(ordinary_flag<T>(), ordinary_bit<T>(result)) | always, [&] {
     const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
+    const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), result & ~signs<T>());
     const Vec no_product = is_zero(operands[0]) | is_zero(operands[1]);
-    return m.repair(result, not_finite | p::and_not(tiny, no_product), exact);
+    return m.repair(result, not_finite() | p::and_not(tiny, no_product), exact);
   });
 }
 

@@ -12,6 +12,17 @@ V128 signs() {
   return prim::all<T>(-0.0);
 }
 
+/// An ordinary float has an exponent in the middle half of the range, so its top two bits differ.
+template <class T>
+V128 ordinary_flag() {
+  return prim::all<prim::Bits<T>>(u64{1} << (8 * sizeof(T) - 2));
+}
+/// That flag is set in the ordinary lanes.
+template <class T>
+Vec ordinary_bit(const Vec& x) {
+  return prim::add<prim::Bits<T>>(x, prim::all<prim::Bits<T>>(u64{1} << (8 * sizeof(T) - 3)));
+}
+
 template <class T>
 Vec host_result(semantics::FloatOp op, const Vec& a, const Vec& b, const Vec& c) {
   namespace p = prim;

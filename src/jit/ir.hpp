@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -36,9 +37,12 @@ enum class Form : u8 {
   table_load,    // like load, from memory that does not change while code runs
   load,          // `lane` or a vector from host address args[0] + args[1] + number
   store,         // args[2] to the same
+  stream,        // a store of 16 aligned bytes that bypasses the caches
+  prefetch,      // of the address of a load
   call,          // helper(variant `number`, args)
   repair,        // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
-  exit_if,       // take exit `number` if args[0] op args[1]
+  detour,   // the scalar args[0], or else args[2] from cold list `number`, if its condition holds
+  exit_if,  // take exit `number` if args[0] op args[1]
   // For widened loops, whose vectors have several 128-bit parts. A constant repeats in each.
   spread,     // the 128-bit args[0] in every part
   part,       // part `number` of args[0]
@@ -65,9 +69,14 @@ struct Instr {
 
   [[nodiscard]] bool is(Op wanted) const { return form == Form::primitive && op == wanted; }
   [[nodiscard]] u64 scalar() const { return constant.lanes<u64>()[0]; }
+  /// It depends on the host's rounding mode and raises its flags, so it runs where it stands.
+  [[nodiscard]] bool rounds() const {
+    return (prim::is_float(lane) && op <= Op::fma) || op >= Op::to_single;
+  }
+  [[nodiscard]] bool has_cold_list() const { return form == Form::repair || form == Form::detour; }
   [[nodiscard]] bool has_result() const {
-    return form != Form::set && form != Form::store && form != Form::exit_if &&
-           form != Form::set_rounding;
+    return form != Form::set && form != Form::store && form != Form::stream &&
+           form != Form::prefetch && form != Form::exit_if && form != Form::set_rounding;
   }
 };
 
@@ -84,11 +93,12 @@ struct Write {
   Ref value;
 };
 
-/// Stores `writes`, then goes to a block or leaves the region.
+/// Runs `code` and stores `writes`, then goes to a block or leaves the region.
 struct Edge {
   int block = -1;
   std::vector<Ref> args{};
   std::vector<Write> writes{};
+  std::vector<Ref> code{};
   Ref pc = none;           // where the guest goes on after leaving
   bool interpret = false;  // the instruction there needs the interpreter
   int rung = -1;           // or the loop there goes on in this one of its translations
@@ -110,6 +120,7 @@ struct Function {
   std::vector<Instr> instrs;
   std::vector<Block> blocks;
   std::vector<std::vector<Ref>> cold;
+  std::map<int, Condition> detours;  // by cold list
   std::vector<Edge> exits;
   int guest_length = 0;
   int vector_size = 16;            // the largest; above 16, the function calls no helper
@@ -121,5 +132,7 @@ struct Function {
 
 /// Removes the instructions and parameters that nothing observable depends on.
 void remove_dead_code(Function& function);
+/// Moves what only exits and cold lists need into those.
+void sink_cold_code(Function& function);
 
 }  // namespace synth::jit

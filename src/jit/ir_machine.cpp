@@ -68,6 +68,7 @@ void IrMachine::interpret_if(const Int& flag, u64 pc) {
 void IrMachine::leave_if(const Int& flag, Edge exit) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
+  if (!passed_.insert({b_.block(), ref}).second) return;
   const Condition condition = b_.condition(ref);
   std::vector<Edge>& exits = b_.function().exits;
   flush();
@@ -81,15 +82,15 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
              static_cast<int>(exits.size()) - 1});
 }
 
-Lookup IrMachine::look_up(const Int& address, const Access& access) {
-  const Int region = p::min(address >> machine::Memory::region_shift, get(slot::region_count));
+Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access) {
+  const Int region = p::min(base >> machine::Memory::region_shift, get(slot::region_count));
   const Ref window = (get(slot::windows) + region * (2 * sizeof(Window))).in(b_);
   const auto field = [&](std::size_t offset, bool vector = false) {
     return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)),
                          vector);
   };
   const auto log_size = static_cast<std::size_t>(access.log_size);
-  const Int offset = address - Int(b_, field(offsetof(Window, begin)));
+  const Int offset = base - Int(b_, field(offsetof(Window, begin))) + displacement;
   const Int flip = log_size < 3 ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
   Lookup lookup{p::rotl(offset, (64 - log_size) % 64),
                 {b_, field(offsetof(Window, count) + 8 * log_size)},
@@ -104,9 +105,25 @@ Place IrMachine::checked_place(const Int& address, const Access& access) {
     if (access.write) interpret_if(p::gt(get(slot::text_end), address));
     return {get(slot::local_store), address};
   }
-  const Lookup lookup = look_up(address, access);
-  interpret_if(p::ge(lookup.position, lookup.count));
-  return lookup.place;
+  const auto in_full = [&] {
+    const Lookup lookup = look_up(address, 0, access);
+    interpret_if(p::ge(lookup.position, lookup.count));
+    return lookup.place;
+  };
+  // Most addresses are in the window of a base that many accesses share.
+  const Instr sum = b_[access.address];
+  if (!sum.is(Op::add) || access.log_size == 4) return in_full();
+  const bool is_indexed = !b_.is_constant(sum.args[1]);
+  const int side = is_indexed && !b_.is_invariant(sum.args[0]) ? 1 : 0;
+  if (is_indexed && !b_.is_invariant(sum.args[side])) return in_full();
+  const Lookup guess = look_up({b_, sum.args[side]}, {b_, sum.args[1 - side]}, access);
+  flush();
+  const Int index(
+      b_, b_.detour(guess.place.index.in(b_), p::ge(guess.position, guess.count).in(b_), [&] {
+        const Place place = in_full();
+        return (place.base - guess.place.base + place.index).in(b_);
+      }));
+  return {guess.place.base, index};
 }
 
 Ref IrMachine::access(const Int& address, unsigned size, bool local, Ref value) {

@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <functional>
+#include <set>
 
 #include "isa/table.hpp"
 #include "jit/values.hpp"
@@ -86,7 +87,8 @@ class IrMachine {
   void leave_if(const Int& flag, Edge exit);
   /// Gives `block` a parameter for the slot, which then holds it.
   void receive(int block, Slot slot);
-  Lookup look_up(const Int& address, const Access& access);
+  /// In the window that `base` points into.
+  Lookup look_up(const Int& base, const Int& displacement, const Access& access);
 
   SlotValues values;  // none where memory has the only copy
   SlotSet deferred;   // kept in host registers, and stored only on the way out
@@ -176,6 +178,7 @@ class IrMachine {
   Isa isa_;
   Mode mode_;
   SlotSet dirty_;
+  std::set<std::pair<int, Ref>> passed_;  // the flags that a block has left on
   u64 pc_ = 0;
   isa::Effects form_ = 0;
   Outcome outcome_;

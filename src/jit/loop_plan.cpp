@@ -48,11 +48,13 @@ std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
     stay_within(address - low, spu::local_store_size - low, *step);
     return Stream{{m_.get(slot::local_store) + address}, *step};
   }
-  const Lookup lookup = m_.look_up(address, access);
+  const Lookup lookup = m_.look_up(address, 0, access);
   stay_within(lookup.position, lookup.count, *step >> access.log_size);
   // Parts of larger elements are evenly spaced on the host only if whole elements lie between.
   if (*step % 8 != 0) require(p::eq(lookup.flip, u64{0}));
-  return Stream{{lookup.place.base + lookup.place.index, 0, 0, lookup.place.shuffle}, *step};
+  return Stream{{lookup.place.base + lookup.place.index, 0, 0, lookup.place.shuffle},
+                *step,
+                lookup.count << access.log_size};
 }
 
 void LoopPlan::add_streams(const Int& most) {

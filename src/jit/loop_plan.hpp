@@ -14,6 +14,7 @@ class LoopPlan {
   struct Stream {
     Place first;
     s64 step;
+    Int room = 0;  // the bytes of its array
   };
 
   /// `m` is at the loop's head. The count starts as that of the loop's own condition.

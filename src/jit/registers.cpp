@@ -34,6 +34,8 @@ class Describer {
   }
 
   void describe(const Edge& edge) {
+    describe(edge.code, rarely);
+    if (!edge.code.empty()) problem.next_step();
     use(edge.pc, 1);
     for (const Write& write : edge.writes) use(write.value, rarely);
     for (std::size_t i = 0; i < edge.args.size(); ++i) {
@@ -48,7 +50,11 @@ class Describer {
     for (const Ref ref : list) {
       const Instr& instr = f_[ref];
       problem.next_step();
-      if (instr.form == Form::repair) {
+      if (instr.form == Form::detour) {
+        for (const Ref side : {f_.detours.at(instr.number).a, f_.detours.at(instr.number).b})
+          use(side, share);
+      }
+      if (instr.has_cold_list()) {
         use(instr.args[1], share);
         describe(f_.cold[instr.number], share * rarely);
         problem.next_step();
@@ -59,7 +65,7 @@ class Describer {
       }
       if (instr.form == Form::exit_if) describe(f_.exits[instr.number]);
       if (instr.has_result()) problem.define(ref, share);
-      if ((instr.form == Form::repair || instr.form == Form::copy) && is_variable(instr.args[0])) {
+      if ((instr.has_cold_list() || instr.form == Form::copy) && is_variable(instr.args[0])) {
         problem.prefer_same(ref, instr.args[0]);
       }
     }

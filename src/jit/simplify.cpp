@@ -64,6 +64,9 @@ Ref Builder::simplify_select(const Instr& instr) {
   if (a == b) return a;
   if (instr.vector && is_constant(flag) && (test.constant.is_zero() || (~test.constant).is_zero()))
     return test.constant.is_zero() ? b : a;
+  if (instr.vector && test.is(Op::xor_) && is_constant(test.args[1]) &&
+      (~function_[test.args[1]].constant).is_zero())
+    return primitive(Op::select, instr.lane, test.args[0], b, a);
   if ((!test.is(Op::gt) && !test.is(Op::ge)) || prim::is_float(test.lane)) return none;
   if (test.args[0] == a && test.args[1] == b) return primitive(Op::max, test.lane, a, b);
   return test.args[0] == b && test.args[1] == a ? primitive(Op::min, test.lane, a, b) : none;
@@ -86,6 +89,22 @@ Ref Builder::simplify_masking(const Instr& instr) {
   return none;
 }
 
+/// One word of a comparison of words, as a comparison of scalars.
+Ref Builder::lane_flag(const Instr& extract) {
+  if (!extract.is(Op::extract) || extract.lane != Lane::u32) return none;
+  const Instr test = function_[extract.args[0]];
+  if (test.form != Form::primitive || !prim::is_comparison(test.op) ||
+      (test.lane != Lane::u32 && test.lane != Lane::s32))
+    return none;
+  const auto word = [&](Ref vector) {
+    return primitive(Op::extend, test.lane,
+                     primitive(Op::extract, Lane::u32, vector, extract.args[1]));
+  };
+  const Ref a = word(test.args[0]);
+  return primitive(test.op, prim::integer_lane(8, prim::is_signed(test.lane)), a,
+                   word(test.args[1]));
+}
+
 Ref Builder::simplify_scalar(const Instr& instr) {
   if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
   const auto [a, b, c] = instr.args;
@@ -94,6 +113,14 @@ Ref Builder::simplify_scalar(const Instr& instr) {
   if (instr.op == Op::select) return simplify_select(instr);
   if (const Ref picked = instr.op == Op::xor_ ? simplify_masking(instr) : none; picked != none)
     return picked;
+  if (instr.op == Op::or_) {
+    const Instr second = function_[b];
+    const Instr& greater = first.is(Op::gt) ? first : second;
+    const Instr& equal = first.is(Op::gt) ? second : first;
+    if (greater.is(Op::gt) && equal.is(Op::eq) &&
+        std::ranges::is_permutation(greater.args, equal.args))
+      return primitive(Op::ge, greater.lane, greater.args[0], greater.args[1]);
+  }
   if (instr.op == Op::extend && prim::is_signed(instr.lane) && is_negated_flag(first)) return a;
   if (instr.op == Op::extend) {
     const int bits = 8 * prim::size_of(instr.lane);
@@ -102,7 +129,14 @@ Ref Builder::simplify_scalar(const Instr& instr) {
   }
   if (b == none || !is_constant(b)) return none;
   const u64 value = function_[b].scalar();
+  if (const Ref flag =
+          (instr.op == Op::eq || instr.op == Op::ne) && value == 0 ? lane_flag(first) : none;
+      flag != none)
+    return instr.op == Op::ne ? flag : primitive(Op::xor_, Lane::u64, flag, constant(u64{1}));
   if (instr.op == Op::and_ && std::countr_one(value) >= first.width) return a;
+  if (instr.op == Op::and_ && first.is(Op::shl) && is_constant(first.args[1]) &&
+      (~value >> function_[first.args[1]].scalar() % 64) == 0)
+    return a;
   if (instr.op == Op::and_ && value == 0xFFFFFFFF) return primitive(Op::extend, Lane::u32, a);
   if (std::has_single_bit(value) &&
       (instr.op == Op::mul || (instr.op == Op::div && instr.lane == Lane::u64))) {
@@ -128,9 +162,25 @@ Ref Builder::simplify_vector(const Instr& instr) {
   if (instr.op == Op::select) return simplify_select(instr);
   if (instr.op == Op::narrow && first.is(Op::widen)) return first.args[0];
   if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
-  if (b == none || !is_constant(b)) return none;
+  if (b == none) return none;
+  const auto control_of = [&](const Instr& shuffle) {
+    return shuffle.is(Op::shuffle) && is_constant(shuffle.args[1])
+               ? std::optional(function_[shuffle.args[1]].constant)
+               : std::nullopt;
+  };
+  const auto zeroed = [](V128 control) { return prim::gt<s8>(V128{}, control); };
+  const auto control = control_of(first);
+  if (const auto other = control_of(function_[b]);
+      instr.op == Op::or_ && control && other && first.args[0] == function_[b].args[0] &&
+      (~(zeroed(*control) | zeroed(*other))).is_zero()) {
+    return primitive(Op::shuffle, Lane::u8, first.args[0],
+                     constant(prim::select(zeroed(*control), *other, *control)));
+  }
+  if (!is_constant(b)) return none;
   const V128 value = function_[b].constant;
   if (instr.op == Op::and_ && (~value).is_zero()) return a;
+  if (instr.op == Op::and_ && control && zeroed(value) == value)
+    return primitive(Op::shuffle, Lane::u8, first.args[0], constant(*control | ~value));
   if (instr.op == Op::shuffle) {
     if (first.is(Op::shuffle) && is_constant(first.args[1])) {
       const V128 both =

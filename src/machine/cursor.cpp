@@ -1,5 +1,9 @@
 #include "machine/cursor.hpp"
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -7,8 +11,10 @@
 namespace synth::machine {
 namespace {
 
+constexpr u64 prefetch_distance = 8192;
+
 /// Moves byte b of each doubleword to b ^ Flip, `Width` bytes at a time. Returns how many it did.
-template <unsigned Flip, std::size_t Width>
+template <unsigned Flip, std::size_t Width, u64 Ahead = 0>
 [[gnu::always_inline]] inline u64 shuffle_blocks(std::byte* to, const std::byte* from, u64 size) {
   using Block [[gnu::vector_size(Width)]] = u8;
   const u64 whole = size / Width * Width;
@@ -16,6 +22,7 @@ template <unsigned Flip, std::size_t Width>
   for (u64 at = 0; at < whole; at += Width) {
     Block block;
     std::memcpy(&block, from + at, Width);
+    if (Ahead != 0) __builtin_prefetch(from + at + Ahead, 0, 2);
     [&]<std::size_t... Byte>(std::index_sequence<Byte...> /*all*/) __attribute__((always_inline)) {
       block = __builtin_shufflevector(block, block, (Byte ^ Flip)...);
     }
@@ -26,20 +33,23 @@ template <unsigned Flip, std::size_t Width>
 }
 
 template <unsigned Flip, std::size_t Width>
-[[gnu::always_inline]] inline void copy_flipped(std::byte* to, const std::byte* from, u64 size) {
+[[gnu::always_inline]] inline void copy_flipped(std::byte* to, const std::byte* from, u64 size,
+                                                bool reads_ahead) {
   // Stores that straddle two cache lines would halve the speed.
   const u64 head = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % Width / 8 * 8);
   u64 done = shuffle_blocks<Flip, 8>(to, from, head);
-  done += shuffle_blocks<Flip, Width>(to + done, from + done, size - done);
+  done += reads_ahead
+              ? shuffle_blocks<Flip, Width, prefetch_distance>(to + done, from + done, size - done)
+              : shuffle_blocks<Flip, Width>(to + done, from + done, size - done);
   shuffle_blocks<Flip, 8>(to + done, from + done, size - done);
 }
 
-using Copier = void (*)(std::byte* to, const std::byte* from, u64 size);
+using Copier = void (*)(std::byte* to, const std::byte* from, u64 size, bool reads_ahead);
 
 struct Portable {
   template <unsigned Flip>
-  static void copy(std::byte* to, const std::byte* from, u64 size) {
-    copy_flipped<Flip, 16>(to, from, size);
+  static void copy(std::byte* to, const std::byte* from, u64 size, bool reads_ahead) {
+    copy_flipped<Flip, 16>(to, from, size, reads_ahead);
   }
 };
 
@@ -51,15 +61,17 @@ constexpr std::array<Copier, 8> copiers_for{
 #ifdef __x86_64__
 struct Avx2 {
   template <unsigned Flip>
-  [[gnu::target("avx2")]] static void copy(std::byte* to, const std::byte* from, u64 size) {
-    copy_flipped<Flip, 32>(to, from, size);
+  [[gnu::target("avx2")]] static void copy(std::byte* to, const std::byte* from, u64 size,
+                                           bool reads_ahead) {
+    copy_flipped<Flip, 32>(to, from, size, reads_ahead);
   }
 };
 
 struct Avx512 {
   template <unsigned Flip>
-  [[gnu::target("avx512bw")]] static void copy(std::byte* to, const std::byte* from, u64 size) {
-    copy_flipped<Flip, 64>(to, from, size);
+  [[gnu::target("avx512bw")]] static void copy(std::byte* to, const std::byte* from, u64 size,
+                                               bool reads_ahead) {
+    copy_flipped<Flip, 64>(to, from, size, reads_ahead);
   }
 };
 #endif
@@ -75,13 +87,40 @@ const std::array<Copier, 8>& copiers() {
 
 }  // namespace
 
-void copy(Cursor to, Cursor from, u64 size) {
+void copy(Cursor to, Cursor from, u64 size, bool reads_ahead) {
   const u64 whole = (to.offset | from.offset) % 8 == 0 ? size & ~u64{7} : 0;
   if (whole != 0)
-    copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole);
+    copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole,
+                                   reads_ahead);
   for (u64 at = whole; at < size; ++at) {
     to.base[(to.offset + at) ^ to.flip] = from.base[(from.offset + at) ^ from.flip];
   }
+}
+
+void copy_out(Cursor to, Cursor from, u64 size, [[maybe_unused]] bool bypasses_caches) {
+  std::byte* const target = to.base + to.offset;
+#ifdef __x86_64__
+  if (bypasses_caches && reinterpret_cast<std::uintptr_t>(target) % 16 == 0) {
+    constexpr u64 part = 4096;
+    std::array<std::byte, part> swapped;  // NOLINT(*-member-init): each part fills what it uses
+    for (u64 done = 0; done < size; done += part) {
+      const u64 length = std::min(part, size - done);
+      const std::byte* source = from.base + from.offset + done;
+      if (to.flip != from.flip) {
+        copy({swapped.data(), 0, to.flip}, {from.base, from.offset + done, from.flip}, length);
+        source = swapped.data();
+      }
+      for (u64 at = 0; at < length; at += 16) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(target + done + at),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + at)));
+      }
+    }
+    return _mm_sfence();
+  }
+#endif
+  // The library's copy can write a line without reading it first.
+  to.flip == from.flip ? static_cast<void>(std::memcpy(target, from.base + from.offset, size))
+                       : copy(to, from, size);
 }
 
 }  // namespace synth::machine

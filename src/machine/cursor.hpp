@@ -21,6 +21,9 @@ inline Cursor cursor_at(u64& number, u64 size) {
 }
 
 /// Copies `size` guest bytes. Where the two ranges overlap, the result is a mixture.
-void copy(Cursor to, Cursor from, u64 size);
+/// `reads_ahead` also fetches what follows the source into the caches.
+void copy(Cursor to, Cursor from, u64 size, bool reads_ahead = false);
+/// The same for whole quadwords that do not overlap, and that nobody is about to read.
+void copy_out(Cursor to, Cursor from, u64 size, bool bypasses_caches);
 
 }  // namespace synth::machine

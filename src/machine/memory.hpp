@@ -51,6 +51,8 @@ class Memory {
   /// The address bits from here up pick the region.
   static constexpr int region_shift = 40;
   static constexpr u64 line_size = 128;
+  /// The sizes of arrays that the host's own and its shared caches are taken to hold.
+  static constexpr u64 largest_near = 1 << 20, largest_cached = 24 << 20;
 
   enum class Access : u8 {
     scalar,

@@ -50,14 +50,16 @@ bool Mfc::transfer_at_once(u32 opcode) {
   if (puts && Reservation::may_be_near(Span::of(remote, size))) return false;
   spu_.state[slot::budget] -= size / bytes_per_instruction;
   const Cursor own = local_store_.at(local);
-  if (!puts) {
-    copy(own, remote, size);
-    local_store_.note_write(local, size);
-  } else if (own.flip == remote.flip) {
-    // The library's copy can write a line without reading it first.
-    std::memcpy(remote.base + offset, own.base + local, size);
+  const u64 array_size = 16 * window.count[4];
+  const u64 array_bit = u64{1} << (address() >> Memory::region_shift) % 64;
+  if (puts) {
+    // What a get has read is in the caches already.
+    copy_out(remote, own, size,
+             array_size > Memory::largest_cached && (arrays_read_ & array_bit) == 0);
   } else {
-    copy(remote, own, size);
+    copy(own, remote, size, array_size > Memory::largest_near);
+    local_store_.note_write(local, size);
+    arrays_read_ |= array_bit;
   }
   return true;
 }

@@ -59,6 +59,7 @@ class Mfc {
   Storage& local_store_;
   Ports& ports_;
   CommandQueue queue_;
+  u64 arrays_read_ = 0;  // a bit for each region
   bool was_full_ = false;
   std::optional<u32> request_;
   u64 tag_status_bound_ = 0;  // the status speaks of the commands with a lower number

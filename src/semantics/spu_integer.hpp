@@ -115,7 +115,9 @@ auto carry_out(const auto& x, const auto& y, const auto& carry) {
 
 void addx(auto& m, int rt, int ra, int rb) { set(m, rt, sum(r(m, ra), r(m, rb), carry_in(m, rt))); }
 void sfx(auto& m, int rt, int ra, int rb) { set(m, rt, sum(~r(m, ra), r(m, rb), carry_in(m, rt))); }
-void cg(auto& m, int rt, int ra, int rb) { set(m, rt, carry_out(r(m, ra), r(m, rb), V128{})); }
+void cg(auto& m, int rt, int ra, int rb) {
+  set(m, rt, p::gt<u32>(r(m, ra), p::add<u32>(r(m, ra), r(m, rb))) & all<u32>(1));
+}
 void cgx(auto& m, int rt, int ra, int rb) {
   set(m, rt, carry_out(r(m, ra), r(m, rb), carry_in(m, rt)));
 }

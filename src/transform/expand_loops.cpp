@@ -99,7 +99,7 @@ class LoopExpander : public Rewriter {
     if (value.op != Op::element) return Rewriter::define(id);
     const Address at = address_of(value.args[0], value.args[1], value.type);
     if (static_cast<Access>(value.number) == Access::unaligned)
-      return load_unaligned(at.sum(), value.type).id();
+      return load_unaligned(at.sum(), (*this)[value.args[0]], value.type).id();
     return at.base.make(Op::load, value.type, at.index, none, at.offset).id();
   }
 
@@ -108,7 +108,8 @@ class LoopExpander : public Rewriter {
     if (element == nullptr) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
     const Address at = address_of(element->address, element->index, value.type());
-    if (element->access == Access::unaligned) return store_unaligned(at.sum(), value);
+    if (element->access == Access::unaligned)
+      return store_unaligned(at.sum(), (*this)[element->address], value);
     b.add(Store{at.base.id(), at.index, value.id(), static_cast<int>(at.offset)});
   }
 

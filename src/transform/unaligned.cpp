@@ -16,30 +16,30 @@ Node permute(Node first, Node second, Node control) {
 
 }  // namespace
 
-Node load_unaligned(Node address, Type type) {
+Node load_unaligned(Node address, Node start, Type type) {
   const int per_register = 16 / size_of(type.dtype);
   if (type.lanes > per_register) {
     const Type half{type.dtype, type.lanes / 2};
-    const Node low = load_unaligned(address, half);
-    return low.shuffle(load_unaligned(address + half.lanes * size_of(type.dtype), half), type.lanes,
-                       [](int i) { return i; });
+    const Node low = load_unaligned(address, start, half);
+    return low.shuffle(load_unaligned(address + half.lanes * size_of(type.dtype), start, half),
+                       type.lanes, [](int i) { return i; });
   }
-  const Node skew = skew_of(address);
+  const Node skew = skew_of(start);
   const Node first = load(address, quadword);
   return permute(first, load(address + 15, quadword), skew.lane_numbers() + skew).view(type.dtype);
 }
 
-void store_unaligned(Node address, Node value) {
+void store_unaligned(Node address, Node start, Node value) {
   const int size = size_of(value.dtype());
   if (value.lanes() * size > 16) {
     const int half = value.lanes() / 2;
     for (const int first : {0, half})
-      store_unaligned(address + first * size,
+      store_unaligned(address + first * size, start,
                       value.shuffle(value, half, [&](int i) { return first + i; }));
     return;
   }
   Builder& b = address.builder();
-  const Node skew = skew_of(address);
+  const Node skew = skew_of(start);
   const Node bytes = value.view(DType::uint8);
   const Node rotated = permute(bytes, bytes, (skew.lane_numbers() - skew) & 15);
   if (b.tree.isa == Isa::ppc) {

@@ -5,8 +5,9 @@
 
 namespace synth::transform {
 
-/// For a vector that fills whole registers.
-kernel::Node load_unaligned(kernel::Node address, Type type);
-void store_unaligned(kernel::Node address, kernel::Node value);
+/// For a vector that fills whole registers. `start` has the same low four bits as `address`, and
+/// does not change in the loop.
+kernel::Node load_unaligned(kernel::Node address, kernel::Node start, Type type);
+void store_unaligned(kernel::Node address, kernel::Node start, kernel::Node value);
 
 }  // namespace synth::transform

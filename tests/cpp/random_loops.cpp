@@ -13,12 +13,13 @@ namespace effect = isa::effect;
 using isa::Kind;
 
 // Registers: the loop leaves 1 to 7 alone.
-constexpr int temporaries = 8, totals = 20, counter = 24, pointers = 28;
+constexpr int temporaries = 8, carries_up = 19, totals = 20, counter = 24, pointers = 28;
 
 /// Mostly of everyday size. `rarity` says how seldom it is not.
 u32 single(std::mt19937_64& random, u64 rarity, u32 special) {
   if (random() % rarity == 0) return special != 1 ? special : awkward_word(random);
-  return (static_cast<u32>(random()) & 0x81FFFFFF) + 0x3F000000;
+  // Some are short, so that their products are exact.
+  return (static_cast<u32>(random()) & (random() % 4 == 0 ? 0x81E00000 : 0x81FFFFFF)) + 0x3F000000;
 }
 
 }  // namespace
@@ -137,8 +138,24 @@ void RandomLoop::add_branch() {
                                 : ppc::fmr(changed, other));
 }
 
+void RandomLoop::add_doubleword_total(int total, int term) {
+  constexpr int carry = 16, sum = 17;
+  if (isa_ == Isa::spu) {
+    for (const Instruction& instruction :
+         {spu::cg(carry, total, term), spu::shufb(carry, carry, carry, carries_up),
+          spu::addx(carry, total, term), spu::ori(total, carry, 0)})
+      add(instruction);
+    return;
+  }
+  for (const Instruction& instruction :
+       {vmx::vadduwm(sum, total, term), vmx::vcmpgtuw(carry, total, sum),
+        vmx::vperm(carry, carry, 0, carries_up), vmx::vsubuwm(total, sum, carry)})
+    add(instruction);
+}
+
 void RandomLoop::add_total(int total) {
   const int term = defined_.back();
+  if (data_ == Data::vectors && below(4) == 0) return add_doubleword_total(total, term);
   const auto one_of = [&](auto... mnemonics) { add(pick({mnemonics(total, total, term)...})); };
   if (isa_ == Isa::spu)
     return data_ == Data::vectors ? one_of(spu::a, spu::ah, spu::or_, spu::xor_)
@@ -182,7 +199,7 @@ void RandomLoop::prepare(Sandbox& sandbox) const {
     return choices.begin()[random() % choices.size()];
   };
   const u64 rarity = choose({1, 3, 100, 100000});
-  const u32 special = choose({1, 1, 1, 0, 0x7FC00001, 0x400001});
+  const u32 special = choose({1, 1, 1, 0, 0x7FC00001, 0x400001, 0x100});
   const bool has_floats = data_ != Data::integers && data_ != Data::vectors;
   const auto word = [&] {
     return has_floats ? single(random, rarity, special) : awkward_word(random);
@@ -207,6 +224,9 @@ void RandomLoop::prepare(Sandbox& sandbox) const {
                           : random() % 4 == 0 ? random()
                                               : static_cast<s32>(random());
   }
+  const u32 nothing = isa_ == Isa::spu ? 0x80808080 : 0x10101010;
+  state[isa_ == Isa::spu ? slot::spu(carries_up) : slot::vr(carries_up)] =
+      V128::of(0x04050607, nothing, choose({0x0C0D0E0F, 0x0C0D0E0F, 0x04050607}), nothing);
   for (int stream = 0; stream < 4; ++stream) {
     const u32 near = choose({0, 0, 0, 1, 2, 5, 17})
                      << (data_ >= Data::vectors ? 4 : log_sizes_[stream]);

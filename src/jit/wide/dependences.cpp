@@ -35,26 +35,6 @@ bool is_plain(LoopBody& body) {
          std::ranges::all_of(body.steps, is_regular);
 }
 
-std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref) {
-  const Instr& shift = body[ref];
-  if (!shift.is(Op::shr) || shift.vector || shift.lane != Lane::u64 ||
-      body[shift.args[1]].form != Form::constant || body[shift.args[1]].scalar() != 63 ||
-      !body[shift.args[0]].is(Op::sub))
-    return std::nullopt;
-  return std::array{body[shift.args[0]].args[0], body[shift.args[0]].args[1]};
-}
-
-std::optional<Extreme> Extreme::match(const LoopBody& body, Ref ref) {
-  const Instr& instr = body[ref];
-  const auto [first, second, third] = instr.args;
-  if ((instr.is(Op::min) || instr.is(Op::max)) && !prim::is_float(instr.lane))
-    return Extreme{instr.op, instr.lane, {first, second}, false};
-  const auto compared = instr.is(Op::select) ? sign_of_difference(body, first) : std::nullopt;
-  if (compared == std::array{second, third}) return Extreme{Op::min, Lane::s64, *compared, true};
-  if (compared == std::array{third, second}) return Extreme{Op::max, Lane::s64, *compared, true};
-  return std::nullopt;
-}
-
 Dependences::Dependences(LoopBody& body, bool on_vectors) : body_(body) {
   find_forwarding();
   find_effects();
@@ -148,11 +128,13 @@ bool Dependences::is_reduction(Carried& candidate, Ref ref, bool is_outermost) c
   }
   if (is_outermost && candidate.extension) return false;
   const Op op = extreme ? extreme->op : instr.op == Op::sub ? Op::add : instr.op;
-  const Lane lane = extreme ? extreme->lane : instr.lane;
-  const auto [a, b] = extreme ? extreme->operands : std::array{instr.args[0], instr.args[1]};
+  const auto doublewords = doubleword_sum(body_, ref);
+  const Lane lane = extreme ? extreme->lane : doublewords ? Lane::u64 : instr.lane;
+  const auto [a, b] =
+      extreme ? extreme->operands : doublewords.value_or(std::array{instr.args[0], instr.args[1]});
   if (!extreme && op != Op::add && (op < Op::and_ || op > Op::xor_)) return false;
   if (candidate.op != Op::count && (candidate.op != op || candidate.lane != lane)) return false;
-  if (depends(a) == depends(b) || (instr.op == Op::sub && depends(b))) return false;
+  if (depends(a) == depends(b) || (instr.op == Op::sub && !doublewords && depends(b))) return false;
   candidate.op = op;
   candidate.lane = lane;
   return !(extreme && candidate.extension) && is_reduction(candidate, depends(a) ? a : b, false);

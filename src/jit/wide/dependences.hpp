@@ -1,7 +1,7 @@
 // What passes from one iteration of a loop to the next, in registers and through memory.
 #pragma once
 
-#include "jit/loop_body.hpp"
+#include "jit/wide/idioms.hpp"
 
 namespace synth::jit::wide {
 
@@ -10,19 +10,6 @@ struct Unwidenable : std::exception {};
 
 /// Whether nothing in the body leaves, calls, or happens under a condition but selects and loads.
 bool is_plain(LoopBody& body);
-
-/// An integer minimum or maximum, in either of its spellings.
-struct Extreme {
-  Op op;
-  Lane lane;
-  std::array<Ref, 2> operands;
-  bool by_difference;  // which is right only for small operands
-
-  static std::optional<Extreme> match(const LoopBody& body, Ref ref);
-};
-
-/// Matches the sign of a - b.
-std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref);
 
 /// A register that one iteration writes and the next reads, other than a counter.
 struct Carried {
@@ -37,7 +24,7 @@ struct Carried {
   Kind kind = Kind::delay;
   // For a reduction
   Op op = Op::count;
-  Lane lane{};
+  Lane lane{};  // for the sum of a vector, u64 stands for the guest's doublewords
   std::optional<Lane> extension{};  // to 64 bits, after each step
 };
 

@@ -57,6 +57,7 @@ class Entry {
 
   IrMachine m;
   LoopPlan plan;
+  const Int trips = plan.count;  // that the loop has left
 
  private:
   std::optional<V128> evaluate(Ref ref);

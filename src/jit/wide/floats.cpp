@@ -11,15 +11,6 @@ using semantics::FloatOp;
 using semantics::SpuFloatOp;
 
 template <class T>
-constexpr u64 top_bit = u64{1} << (8 * sizeof(T) - 1);
-
-/// The bit below the top is set if the two highest bits of the exponent differ.
-template <class T>
-Vec ordinary_bit(const Vec& x) {
-  return p::add<p::Bits<T>>(x, all<p::Bits<T>>(top_bit<T> >> 2));
-}
-
-template <class T>
 Vec magnitude(const Vec& x) {
   return x & ~signs<T>();
 }
@@ -36,17 +27,31 @@ Vec is_infinite(const Vec& x) {
   return p::eq<T>(magnitude<T>(x), all<T>(std::numeric_limits<T>::infinity()));
 }
 
+/// The lanes whose product is tiny, and has lost nothing. Scaled up, its error cannot vanish.
+template <class T>
+Vec is_exact_tiny_product(const Vec& a, const Vec& b, const Vec& product) {
+  using Limits = std::numeric_limits<T>;
+  const V128 half_way = all<T>(std::ldexp(T{1}, (Limits::digits - Limits::min_exponent + 1) / 2));
+  const Vec is_tiny = p::ge<T>(all<T>(Limits::min()), magnitude<T>(product));
+  const auto scaled = [&](const Vec& x) { return p::mul<T>(p::mul<T>(x, half_way), half_way); };
+  const Vec x = magnitude<T>(a) & is_tiny;
+  const Vec y = magnitude<T>(b) & is_tiny;
+  const Vec rounded = scaled(magnitude<T>(product) & is_tiny) ^ signs<T>();
+  return is_zero<T>(p::fma<T>(scaled(p::min<T>(x, y)), p::max<T>(x, y), rounded));
+}
+
 bool is_fused(FloatOp op) { return op >= FloatOp::madd && op <= FloatOp::nmsub; }
 
 }  // namespace
 
 template <class T>
 Vec Floats::is_ordinary(const Vec& x) {
-  const V128 bit = all<p::Bits<T>>(top_bit<T> >> 1);
+  const V128 bit = ordinary_flag<T>();
   return p::eq<p::Bits<T>>(ordinary_bit<T>(x) & bit, bit);
 }
 
 void Floats::refuse(const Vec& mask) {
+  if (!refusals_.insert(mask.in(b_)).second) return;
   Vec& refused = refused_[size_of(mask)];
   refused = refused | mask;
 }
@@ -61,8 +66,8 @@ void Floats::require_ordinary(const Vec& x) {
 
 Int Floats::failure() {
   for (const auto& [sizes, bits] : all_ordinary_) {
-    const Vec missing = p::and_not(
-        sizes.second == 4 ? all<u32>(top_bit<f32> >> 1) : all<u64>(top_bit<f64> >> 1), bits);
+    const Vec missing =
+        p::and_not(sizes.second == 4 ? ordinary_flag<f32>() : ordinary_flag<f64>(), bits);
     refuse(p::add<u32>(missing, missing));
   }
   for (const auto& [size, bounds] : extremes_) {
@@ -134,8 +139,11 @@ Vec Floats::ppe(FloatOp op, const Operands& operands, bool propagates) {
     return result;
   }
   if (may_underflow) {
-    check_carefully<T>(result,
-                       is_zero<T>(a) | is_zero<T>(b) | (is_fused(op) ? is_ordinary<T>(c) : V128{}));
+    const Vec no_product = is_zero<T>(a) | is_zero<T>(b);
+    check_carefully<T>(result, is_fused(op) ? no_product | is_ordinary<T>(c)
+                               : op == FloatOp::mul && care_ == 2
+                                   ? is_exact_tiny_product<T>(a, b, result)
+                                   : no_product);
   } else {
     refuse(is_infinite<T>(result));
   }

@@ -59,7 +59,8 @@ class Floats {
   int care_;
   std::function<Vec(int size)> status_;
   std::set<Ref> ordinary_;  // or checked in this group
-  std::set<Ref> quiet_;     // no signalling NaN
+  std::set<Ref> refusals_;
+  std::set<Ref> quiet_;  // no signalling NaN
   // By the size of the vectors, and for the second by that of the lanes
   std::map<int, Vec> refused_;
   std::map<std::pair<int, int>, Vec> all_ordinary_;

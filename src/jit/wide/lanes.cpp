@@ -65,8 +65,7 @@ Ref Lanes::pick(Ref wide, Lane lane, int iteration) {
 Ref Lanes::load(int step, Lane lane) {
   if (const auto known = loads_.find({step, lane}); known != loads_.end()) return known->second;
   if (stream(step).step != 0)
-    return loads_[{step, lane}] =
-               resize(b_.append(access(Form::load, step, bytes(lane))), lane, size_);
+    return loads_[{step, lane}] = resize(load_group(step, bytes(lane)), lane, size_);
   const Ref scalar = entry_.ahead([&] {
     Instr instr = access(Form::load, step, 16);
     instr.vector = false;
@@ -83,9 +82,7 @@ Ref Lanes::stored_value(int step) {
 }
 
 void Lanes::store(int step, Ref value) {
-  Instr instr = access(Form::store, step, count_ << body_.steps[step].access.log_size);
-  instr.args[2] = value;
-  b_.append(instr);
+  store_group(step, count_ << body_.steps[step].access.log_size, value);
 }
 
 Ref Lanes::start(const Carried& carried) {

@@ -82,8 +82,7 @@ Ref Parts::load(int step) {
   const auto part = [&](int i) { return b_.append(access(Form::load, step, 16, i)); };
   if (stream(step).step == 0)
     return reorder(step, spread(entry_.ahead([&] { return part(0); }), size_));
-  return reorder(step, stream(step).step == 16 ? b_.append(access(Form::load, step, size_))
-                                               : join(size_, part));
+  return reorder(step, stream(step).step == 16 ? load_group(step, size_) : join(size_, part));
 }
 
 Ref Parts::stored_value(int step) {
@@ -92,10 +91,10 @@ Ref Parts::stored_value(int step) {
 }
 
 void Parts::store(int step, Ref value) {
-  const bool is_whole = stream(step).step == 16;
-  for (int i = 0; i < (is_whole ? 1 : count_); ++i) {
-    Instr instr = access(Form::store, step, is_whole ? size_ : 16, i);
-    instr.args[2] = is_whole ? value : pick(value, {}, i);
+  if (stream(step).step == 16) return store_group(step, size_, value);
+  for (int i = 0; i < count_; ++i) {
+    Instr instr = access(Form::store, step, 16, i);
+    instr.args[2] = pick(value, {}, i);
     b_.append(instr);
   }
 }
@@ -110,8 +109,15 @@ Ref Parts::start(const Carried& carried) {
 Ref Parts::finish(const Carried& carried, std::span<const Ref> totals) {
   if (carried.kind == Kind::serial) return totals[0];
   if (carried.kind == Kind::delay) return pick(totals[0], {}, count_ - 1);
-  return b_.primitive(carried.op, carried.lane, fold_parts(carried.op, carried.lane, totals),
-                      entry_.initial(carried.slot));
+  const auto in_host_order = [&](Ref x) {
+    if (carried.op != Op::add || carried.lane != Lane::u64) return x;
+    return p::shuffle(Vec(b_, x), V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908)).in(b_);
+  };
+  std::vector<Ref> parts;
+  std::ranges::transform(totals, std::back_inserter(parts), in_host_order);
+  return in_host_order(b_.primitive(carried.op, carried.lane,
+                                    fold_parts(carried.op, carried.lane, parts),
+                                    in_host_order(entry_.initial(carried.slot))));
 }
 
 }  // namespace synth::jit::wide

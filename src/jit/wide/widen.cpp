@@ -18,13 +18,16 @@ LoopBody::Constants find_steering(LoopBody& body, const machine::State& state) {
       constants[instr.number] = state.vecs[instr.number - machine::int_slots];
     if (instr.form != Form::primitive || !instr.vector) continue;
     for (const Ref arg : instr.args) {
-      if (arg != none && steers[ref]) steers[arg] = true;
+      if (arg != none && steers[ref] && body[arg].vector) steers[arg] = true;
     }
+
     const bool is_shift = instr.op >= Op::shl && instr.op <= Op::rotl;
     const bool advances = instr.is(Op::add) && body[instr.args[0]].form == Form::get &&
                           body.machine.values[body[instr.args[0]].number] == ref;
-    if (instr.is(Op::shuffle) || is_shift || advances)
-      steers[instr.args[1]] = steers[instr.args[1]] || body.inductions.invariant(instr.args[1]);
+    for (const Ref arg : {instr.args[1], instr.is(Op::shuffle) ? instr.args[0] : instr.args[1]}) {
+      if ((instr.is(Op::shuffle) || is_shift || advances) && body.inductions.invariant(arg))
+        steers[arg] = true;
+    }
   }
   return constants;
 }

@@ -10,6 +10,7 @@ namespace p = prim;
 using Kind = Carried::Kind;
 
 constexpr int loop_block = 1, loop_number = 1;
+constexpr int prefetch_distance = 4096;
 constexpr float loop_weight = 64;
 
 /// One total would wait for its own last addition.
@@ -77,6 +78,44 @@ Instr Widener::access(Form form, int step, int size, int iteration) {
           .size = static_cast<u8>(size)};
 }
 
+bool Widener::is_huge(int step, u64 alignment) {
+  const auto holds = [&] {
+    const LoopPlan::Stream& own = stream(step);
+    return p::gt(own.room, machine::Memory::largest_cached) &
+           p::eq(own.first.base & (alignment - 1), u64{0}) &
+           p::gt(entry_.trips * u64(own.step), u64{4096});
+  };
+  if (!request_.may_specialise() || body_.machine.isa() == Isa::spu) return false;
+  return entry_.assume(holds) || !entry_.assume([&] { return holds() ^ 1; });
+}
+
+Ref Widener::load_group(int step, int size) {
+  Instr instr = access(Form::load, step, size);
+  const Ref loaded = b_.append(instr);
+  if ((copy_ * size) % 64 == 0 && is_huge(step, 1)) {
+    instr.form = Form::prefetch;
+    instr.number += prefetch_distance;
+    b_.append(instr);
+  }
+  return loaded;
+}
+
+void Widener::store_group(int step, int size, Ref value) {
+  const Ref address = body_.steps[step].access.address;
+  const auto is_there = [&](const LoopBody::Step& other) {
+    return other.access.address == address;
+  };
+  // A line that the loop has loaded is in the cache already.
+  const bool streams =
+      size >= 32 && std::ranges::count_if(body_.steps, is_there) == 1 && is_huge(step, 16);
+  for (int part = 0; part < (streams ? size / 16 : 1); ++part) {
+    Instr instr = access(streams ? Form::stream : Form::store, step, streams ? 16 : size);
+    instr.number += 16 * part;
+    instr.args[2] = streams ? b_.rearrange(Form::part, 16, value, none, part) : value;
+    b_.append(instr);
+  }
+}
+
 Ref Widener::value(Ref ref, Lane lane) {
   if (in_chain() && !dependences_.is_serial(ref)) {
     const int iteration = std::exchange(iteration_, -1);
@@ -140,9 +179,9 @@ void Widener::compute_group(States& states) {
 }
 
 void Widener::leave(const States& states, const Int& iterations, bool has_failed) {
-  const int levels = body_.machine.isa() == Isa::spu ? ladder::levels : 2;
-  const int rung = has_failed && ladder::care_of(request_.rung) + 1 < levels ? request_.rung + 1
-                                                                             : ladder::narrow;
+  const int rung = has_failed && ladder::care_of(request_.rung) + 1 < ladder::levels
+                       ? request_.rung + 1
+                       : ladder::narrow;
   std::vector<Write> writes;
   for (const Carried& carried : dependences_.carried)
     writes.push_back({carried.slot, finish(carried, states.at(carried.slot))});
@@ -159,6 +198,12 @@ void Widener::leave(const States& states, const Int& iterations, bool has_failed
   writes.push_back({slot, budget.in(b_)});
   Edge exit = entry_.exit_to(rung);
   exit.writes = std::move(writes);
+  if (!has_failed) {
+    // The next slice goes on from here, with its streams as well aligned as they were.
+    const Condition slice_ends = b_.condition(p::ge<s64>(Int(length), budget).in(b_));
+    function_.blocks[b_.block()].condition = slice_ends;
+    function_.blocks[b_.block()].taken = {.writes = exit.writes, .pc = exit.pc};
+  }
   function_.blocks[b_.block()].next = std::move(exit);
 }
 

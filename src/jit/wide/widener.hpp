@@ -61,6 +61,9 @@ class Widener {
   [[nodiscard]] const LoopPlan::Stream& stream(int step) const {
     return entry_.plan.streams[step].value();
   }
+  /// The whole group's bytes of a stream without gaps.
+  Ref load_group(int step, int size);
+  void store_group(int step, int size, Ref value);
   /// Makes rounding happen in the loop, and at its width, even if all operands are constants.
   Floats::Operands operands_of(const Instr& instr, Lane lane, int size);
 
@@ -79,6 +82,8 @@ class Widener {
 
   static Function with_entry_block(const LoopBody& body, int vector_size);
   Int offset(s64 step);
+  /// Whether the step's array is too large for the caches, as far as that may be assumed.
+  bool is_huge(int step, u64 alignment);
   void compute_group(States& states);
   void leave(const States& states, const Int& iterations, bool has_failed);
 

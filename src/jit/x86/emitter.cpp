@@ -131,6 +131,7 @@ class Emitter {
   }
 
   void emit_edge(const Edge& edge, int following) {
+    emit_list(edge.code);
     for (const Write& write : edge.writes) o_.move(slot_memory(write.slot), write.value);
     if (edge.block < 0) {
       o_.move(scratch2, edge.pc);
@@ -150,6 +151,7 @@ class Emitter {
       a_.bind(label);
       if (result) a_.mov(ax::eax, *result);
       if (f_.vector_size > 16) a_.vzeroupper();
+      if (std::ranges::count(f_.instrs, Form::stream, &Instr::form) != 0) a_.sfence();
       a_.mov(state_field(offsetof(State, pc), 8), ax::rdx);
       if (f_.hides_float_flags) a_.vldmxcsr(saved_flags_);
       a_.add(ax::rsp, frame_size_);
@@ -196,8 +198,13 @@ class Emitter {
         case Form::table_load:
         case Form::load: emit_load(ref); break;
         case Form::store: emit_store(instr); break;
+        case Form::stream:
+          a_.vmovntps(address(instr), o_.in_register(instr.args[2], vector_scratch));
+          break;
+        case Form::prefetch: a_.prefetcht0(address(instr)); break;
         case Form::call: emit_call(ref); break;
-        case Form::repair: emit_repair(ref); break;
+        case Form::repair:
+        case Form::detour: emit_repair(ref); break;
         case Form::exit_if:
           a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}),
                label_for(f_.exits[instr.number]));
@@ -263,13 +270,18 @@ class Emitter {
   void emit_repair(Ref ref) {
     const Instr& instr = f_[ref];
     const Label done = a_.newLabel();
-    const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch);
-    a_.vptest(mask, mask);
-    a_.jnz(out_of_line([this, ref, done] {
-      emit_list(f_.cold[f_[ref].number]);
-      o_.move(o_.source(ref), f_[ref].args[2]);
-      a_.jmp(done);
-    }));
+    ax::CondCode is_rare = ax::CondCode::kNZ;
+    if (instr.form == Form::detour) {
+      is_rare = emit_comparison(a_, o_, f_.detours.at(instr.number));
+    } else {
+      const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch);
+      a_.vptest(mask, mask);
+    }
+    a_.j(is_rare, out_of_line([this, ref, done] {
+           emit_list(f_.cold[f_[ref].number]);
+           o_.move(o_.source(ref), f_[ref].args[2]);
+           a_.jmp(done);
+         }));
     o_.move(o_.source(ref), instr.args[0]);
     a_.bind(done);
   }

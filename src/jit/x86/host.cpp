@@ -87,6 +87,7 @@ std::optional<Executable> compile(Function function, const Links& links) {
   if (function.vector_size > 16 &&
       std::ranges::count(function.instrs, Form::call, &Instr::form) != 0)
     return std::nullopt;
+  sink_cold_code(function);
   return assemble([&](ax::Assembler& a) {
     x86::emit_function(a, function, links, bridges().call_helper.start());
   });

@@ -42,9 +42,7 @@ class VectorEmitter {
     switch (op) {
       case Op::splat: return splat();
       case Op::and_not: return into(Inst::kIdVpandn, in_register(y_, vector_scratch), source(x_));
-      case Op::select:
-        start_with(x_);
-        return into(Inst::kIdVpternlogd, in_register(y_, vector_scratch2), source(z_), 0xCA);
+      case Op::select: return select();
       case Op::fma: return fma();
       case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, source(x_));
       case Op::to_double: return into(Inst::kIdVcvtps2pd, first());
@@ -98,11 +96,15 @@ class VectorEmitter {
     return target_;
   }
 
-  /// For an instruction that overwrites its first operand.
-  void start_with(Ref ref) {
-    const auto in_target = [&](Ref arg) { return arg != ref && source(arg) == target_; };
-    if (std::ranges::any_of(instr_.args, in_target)) target_ = sized(vector_scratch, instr_.size);
-    o_.move(target_, ref);
+  /// Its first operand is also its result, and the truth table says which one that is.
+  ax::Vec select() {
+    const auto with = [&](Ref second, Ref third, int table) {
+      return into(Inst::kIdVpternlogd, in_register(second, vector_scratch2), source(third), table);
+    };
+    if (source(y_) == target_) return with(x_, z_, 0xE2);
+    if (source(z_) == target_) return with(x_, y_, 0xB8);
+    o_.move(target_, x_);
+    return with(y_, z_, 0xCA);
   }
 
   ax::Vec fma() {

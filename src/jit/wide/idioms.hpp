@@ -1,0 +1,24 @@
+// Operations that guest code has to spell out in several instructions.
+#pragma once
+
+#include "jit/loop_body.hpp"
+
+namespace synth::jit::wide {
+
+/// An integer minimum or maximum, in either of its spellings.
+struct Extreme {
+  Op op;
+  Lane lane;
+  std::array<Ref, 2> operands;
+  bool by_difference;  // which is right only for small operands
+
+  static std::optional<Extreme> match(const LoopBody& body, Ref ref);
+};
+
+/// Matches the sign of a - b.
+std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref);
+
+/// Matches a sum of the guest's doublewords, made of words and their carries.
+std::optional<std::array<Ref, 2>> doubleword_sum(const LoopBody& body, Ref ref);
+
+}  // namespace synth::jit::wide
