@@ -102,7 +102,7 @@ def measure(kernel: Kernel, sizes: list[int], slow_too: bool) -> list[dict[str, 
         rivals = {n: rival for n, rival in everyone.items() if n not in slow or size <= SLOW_UP_TO}
         arrays = kernel.make(random, size)
         check_equal(rivals, arrays)
-        seconds = {}
+        seconds: dict[str, float] = {}
         # Threads that Numba leaves spinning would slow the rival after it.
         for names, rounds, calls in [
             (

@@ -129,7 +129,7 @@ def horner(x: Any) -> Any:
     ) * x + 1
 
 
-COEFFICIENTS = tuple(np.float32([1.5, 0.25, 2, 0.75, 3, 1.25, 4, 1]))
+COEFFICIENTS = tuple(map(np.float32, [1.5, 0.25, 2, 0.75, 3, 1.25, 4, 1]))
 
 
 def polynomial_loop(a: Any, out: Any) -> None:
@@ -172,7 +172,7 @@ def bytes_loop(a: Any, b: Any, out: Any) -> None:
 
 
 def popcount_loop(a: Any) -> Any:
-    total = 0
+    total = np.int64(0)
     for i in prange(len(a)):
         x = np.int64(a[i])
         x -= (x >> 1) & 0x55555555

@@ -86,7 +86,9 @@ bool Widener::is_huge(int step, u64 alignment) {
            p::gt(entry_.trips * u64(own.step), u64{4096});
   };
   if (!request_.may_specialise() || body_.machine.isa() == Isa::spu) return false;
-  return entry_.assume(holds) || !entry_.assume([&] { return holds() ^ 1; });
+  if (entry_.assume(holds)) return true;
+  entry_.assume([&] { return holds() ^ 1; });  // so that a huge one gets its own variant
+  return false;
 }
 
 Ref Widener::load_group(int step, int size) {

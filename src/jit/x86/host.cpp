@@ -83,11 +83,12 @@ int vector_size() { return x86::has_avx512() ? 64 : 32; }
 
 std::optional<Executable> compile(Function function, const Links& links) {
   remove_dead_code(function);
+  sink_cold_code(function);
   x86::legalize(function);
   if (function.vector_size > 16 &&
       std::ranges::count(function.instrs, Form::call, &Instr::form) != 0)
     return std::nullopt;
-  sink_cold_code(function);
+
   return assemble([&](ax::Assembler& a) {
     x86::emit_function(a, function, links, bridges().call_helper.start());
   });

@@ -200,7 +200,12 @@ class Legalizer {
 
 void legalize(Function& function) {
   Legalizer legalizer(function);
-  for (Block& block : function.blocks) block.code = legalizer.rewrite(std::move(block.code));
+  const auto rewrite = [&](std::vector<Ref>& list) { list = legalizer.rewrite(std::move(list)); };
+  for (Block& block : function.blocks) {
+    for (std::vector<Ref>* list : {&block.code, &block.taken.code, &block.next.code})
+      rewrite(*list);
+  }
+  for (Edge& exit : function.exits) rewrite(exit.code);
 }
 
 }  // namespace synth::jit::x86
