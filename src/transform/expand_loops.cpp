@@ -3,8 +3,10 @@
 //                             if part of a vector is left: body, with fewer lanes active
 //
 // Elements whose subscripts are affine in i get a pointer that moves with the loop. Those that
-// differ by a constant share one.
+// differ by a constant share one. Stores that may be unaligned are slow, so the groups of an inner
+// loop get a second copy for when they turn out to be aligned.
 #include <map>
+#include <set>
 #include <utility>
 
 #include "synth/support/error.hpp"
@@ -28,7 +30,8 @@ std::int64_t check_unrolled_size(const Tree& tree, BlockId block) {
     std::int64_t copies = 1;
     if (const auto* s = std::get_if<For>(&statement.what)) {
       const Loop& loop = tree.loops[s->loop];
-      copies = loop.unroll + (loop.unroll > 1 ? 1 : 0) + (loop.active != none ? 1 : 0);
+      copies =
+          loop.unroll + (loop.unroll > 1 ? 1 : 0) + (loop.active != none ? 1 + loop.unroll : 0);
     }
     const auto* run = std::get_if<Raw>(&statement.what);
     size += run != nullptr ? run->count : 1;
@@ -98,7 +101,7 @@ class LoopExpander : public Rewriter {
     const Value& value = source[id];
     if (value.op != Op::element) return Rewriter::define(id);
     const Address at = address_of(value.args[0], value.args[1], value.type);
-    if (static_cast<Access>(value.number) == Access::unaligned)
+    if (static_cast<Access>(value.number) == Access::unaligned && !aligned_.contains(value.args[0]))
       return load_unaligned(at.sum(), (*this)[value.args[0]], value.type).id();
     return at.base.make(Op::load, value.type, at.index, none, at.offset).id();
   }
@@ -108,7 +111,7 @@ class LoopExpander : public Rewriter {
     if (element == nullptr) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
     const Address at = address_of(element->address, element->index, value.type());
-    if (element->access == Access::unaligned)
+    if (element->access == Access::unaligned && !aligned_.contains(element->address))
       return store_unaligned(at.sum(), (*this)[element->address], value);
     b.add(Store{at.base.id(), at.index, value.id(), static_cast<int>(at.offset)});
   }
@@ -161,6 +164,31 @@ class LoopExpander : public Rewriter {
     for (const auto& [id, step] : moves) Cell(b, id).set(*Cell(b, id) + step * steps);
   }
 
+  /// The arrays that an innermost loop stores unaligned vectors to.
+  [[nodiscard]] std::set<ValueId> find_unaligned(const Loop& loop) const {
+    std::set<ValueId> arrays;
+    bool is_innermost = true;
+    source.walk(loop.body, [&](const Statement& statement) {
+      is_innermost &= !std::holds_alternative<For>(statement.what);
+      const auto* s = std::get_if<StoreElement>(&statement.what);
+      if (s != nullptr && s->access == Access::unaligned && source[s->address].block < loop.body)
+        arrays.insert(s->address);
+    });
+    return is_innermost ? arrays : std::set<ValueId>();
+  }
+
+  /// Calls `copy_groups` for the case that those arrays are all aligned, and for the other.
+  void by_alignment(const Loop& loop, auto copy_groups) {
+    const std::set<ValueId> arrays =
+        loop.active != none ? find_unaligned(loop) : std::set<ValueId>();
+    Node is_aligned = Node::of(b, DType::boolean, 1);
+    for (const ValueId array : arrays) is_aligned = is_aligned & ((*this)[array] & 15).is(0);
+    aligned_ = arrays;
+    when(is_aligned, copy_groups);
+    aligned_.clear();
+    when(~is_aligned, copy_groups);
+  }
+
   void loop(const Loop& loop) override {
     const Node begin = (*this)[loop.begin];
     const Node end = (*this)[loop.end];
@@ -176,8 +204,10 @@ class LoopExpander : public Rewriter {
     };
     const Cell index(begin);
     const Cell counter(span - (step_slack + group_slack));
-    repeat(counter, stride * loop.unroll, b,
-           [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); });
+    by_alignment(loop, [&] {
+      repeat(counter, stride * loop.unroll, b,
+             [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); });
+    });
     if (loop.unroll > 1 && may_leave(stride * loop.unroll)) {
       counter.set(*counter + group_slack);
       repeat(counter, stride, b, [&] { copy_steps(loop, keys, index, 1, begin.like(stride)); });
@@ -191,6 +221,7 @@ class LoopExpander : public Rewriter {
   }
 
   std::map<Key, Pointer> pointers_;
+  std::set<ValueId> aligned_;  // arrays, in this copy of a loop
 };
 
 }  // namespace
