@@ -40,6 +40,28 @@ std::vector<Argument> gather(const Stream& c, py::handle params) {
                 by_name || params.is_none() ? nothing : params, by_name ? params : nothing);
 }
 
+BorrowedArguments::BorrowedArguments(py::handle tuple) : list(std::move(spare_)) {
+  list.resize(PyTuple_GET_SIZE(tuple.ptr()), 0);
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const py::handle item = PyTuple_GET_ITEM(tuple.ptr(), i);
+    auto* view = std::get_if<ArrayView>(&list[i].value);
+    if (!py::isinstance<py::array>(item)) {
+      list[i] = to_argument(item);
+    } else {
+      describe(py::reinterpret_borrow<py::array>(item),
+               view != nullptr ? *view : list[i].value.emplace<ArrayView>());
+    }
+  }
+}
+
+BorrowedArguments::~BorrowedArguments() {
+  for (Argument& argument : list) {
+    const auto* view = std::get_if<ArrayView>(&argument.value);
+    if (view == nullptr || view->owner) argument = 0;
+  }
+  spare_ = std::move(list);
+}
+
 void finish(const Stream& c) {
   (void)c.program();  // an error comes before any warning
   issue_warnings(c);

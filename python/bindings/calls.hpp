@@ -15,6 +15,21 @@ std::vector<Argument> gather(const Names& names, py::handle positional, py::hand
 /// From a list, a tuple, a dict or None. It finishes the stream, and issues its warnings.
 std::vector<Argument> gather(const Stream& c, py::handle params);
 
+/// The positional arguments of a synchronous call, whose tuple keeps its arrays alive. They reuse
+/// the memory of the call before.
+class BorrowedArguments {
+ public:
+  explicit BorrowedArguments(py::handle tuple);
+  BorrowedArguments(const BorrowedArguments&) = delete;
+  BorrowedArguments& operator=(const BorrowedArguments&) = delete;
+  ~BorrowedArguments();
+
+  std::vector<Argument> list;
+
+ private:
+  static inline std::vector<Argument> spare_;  // guarded by the GIL
+};
+
 void finish(const Stream& c);
 
 }  // namespace synth::python

@@ -102,6 +102,18 @@ Term to_term(py::handle object) {
                   type_name(object));
 }
 
+void describe(const py::array& array, ArrayView& view) {
+  const py::dtype dtype = array.dtype();
+  const auto found = find_dtype(dtype);
+  view.dtype = found ? *found : to_dtype(dtype);
+  view.big_endian = dtype.byteorder() == '>';
+  view.data = static_cast<std::byte*>(const_cast<void*>(array.data()));
+  view.writable = array.writeable();
+  view.axes.resize(array.ndim());
+  for (std::size_t axis = 0; axis < view.axes.size(); ++axis)
+    view.axes[axis] = {static_cast<std::size_t>(array.shape()[axis]), array.strides()[axis]};
+}
+
 ArrayView to_view(py::handle array) {
   py::array held =
       py::isinstance<py::array>(array) || PyObject_CheckBuffer(array.ptr()) == 0
@@ -110,14 +122,7 @@ ArrayView to_view(py::handle array) {
   if (!py::isinstance<py::array>(held))
     throw TypeError("expected a NumPy array, not " + type_name(array));
   ArrayView view;
-  const py::dtype dtype = held.dtype();
-  const auto found = find_dtype(dtype);
-  view.dtype = found ? *found : to_dtype(dtype);
-  view.big_endian = dtype.byteorder() == '>';
-  view.data = static_cast<std::byte*>(const_cast<void*>(held.data()));
-  view.writable = held.writeable();
-  for (py::ssize_t axis = 0; axis < held.ndim(); ++axis)
-    view.axes.push_back({static_cast<std::size_t>(held.shape(axis)), held.strides(axis)});
+  describe(held, view);
   view.owner = {held.release().ptr(), [](PyObject* object) {
                   const Locked gil;
                   Py_DECREF(object);

@@ -34,6 +34,8 @@ Term to_term(py::handle object);
 /// `key` is a subscript or a tuple of them.
 Element to_element(const Array& array, py::handle key);
 
+/// Fills in all of the view but its owner.
+void describe(const py::array& array, ArrayView& view);
 /// An ndarray or another buffer, without a copy. The view keeps the object alive.
 ArrayView to_view(py::handle array);
 Argument to_argument(py::handle object, bool in_block = false);

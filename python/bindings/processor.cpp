@@ -70,6 +70,19 @@ py::object run(const Kernel& kernel, const std::vector<Argument>& arguments) {
   return per_worker(kernel.options(), unlocked([&] { return kernel.run(arguments); }));
 }
 
+/// Kernel's call slot. The general dispatcher would take as long as a small kernel does.
+PyObject* call(PyObject* self, PyObject* positional, PyObject* named) {
+  try {
+    const auto& kernel = py::handle(self).cast<const Kernel&>();
+    if (named == nullptr) return run(kernel, BorrowedArguments(positional).list).release().ptr();
+    const auto names = [&] { return kernel.parameter_names(); };
+    return run(kernel, gather(names, positional, named)).release().ptr();
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+}
+
 Kernel compile(const Processor& processor, const Stream& c, Count n_spus, Count n_threads,
                Seconds timeout, py::handle returns, const std::optional<ModeNames>& signal_modes) {
   finish(c);
@@ -130,13 +143,10 @@ void bind_group(py::module_& module) {
 }  // namespace
 
 void bind_processor(py::module_& module) {
-  py::class_<Kernel>(
+  const py::class_<Kernel> kernel_class(
       module, "Kernel",
-      "A snapshot of a stream. Call it with the kernel's arguments, from any thread.")
-      .def("__call__", [](const Kernel& kernel, const py::args& positional,
-                          const py::kwargs& named) {
-        return run(kernel, gather([&] { return kernel.parameter_names(); }, positional, named));
-      });
+      "A snapshot of a stream. Call it with the kernel's arguments, from any thread.",
+      py::custom_type_setup([](PyHeapTypeObject* type) { type->ht_type.tp_call = call; }));
   const auto engine_name = [](const Processor& processor) {
     return processor.engine() == Engine::jit ? "jit" : "interpreter";
   };

@@ -83,8 +83,8 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
 }
 
 Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access) {
-  const Int region = p::min(base >> machine::Memory::region_shift, get(slot::region_count));
-  const Ref window = (get(slot::windows) + region * (2 * sizeof(Window))).in(b_);
+  constexpr int shift = machine::Memory::region_shift - std::countr_zero(2 * sizeof(Window));
+  const Ref window = (((base >> shift) & get(slot::window_mask)) + get(slot::windows)).in(b_);
   const auto field = [&](std::size_t offset, bool vector = false) {
     return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)),
                          vector);

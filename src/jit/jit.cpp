@@ -3,6 +3,7 @@
 #include "jit/host.hpp"
 #include "jit/translate.hpp"
 #include "jit/wide/widen.hpp"
+#include "machine/ppe.hpp"
 
 namespace synth::jit {
 namespace {
@@ -64,7 +65,8 @@ bool Jit::run(machine::Core& core) {
         host::run(code != nullptr ? code : compile(core, rung), core.state, isa_);
     if (isa_ == Isa::ppc) {
       if (result.inexact) fpscr::raise(core.state, fpscr::XX);
-      semantics::settle_fpscr(core.state);
+      if (core.is_watched || core.state.pc != machine::Ppe::return_address)
+        semantics::settle_fpscr(core.state);
     }
     rung = result.rung;
     if (rung < 0) return result.interpret;

@@ -63,7 +63,7 @@ class Core {
   /// Call after the memory's regions have changed.
   void read_memory_map() {
     state[slot::windows] = reinterpret_cast<u64>(memory.windows());
-    state[slot::region_count] = memory.region_count();
+    state[slot::window_mask] = memory.region_mask() * 2 * sizeof(Window);
   }
 
   [[nodiscard]] bool has_ended() const { return status >= Status::stopped; }
@@ -85,6 +85,7 @@ class Core {
   Memory& memory;
   Status status = Status::running;
   bool has_alerted = false;  // until the scheduler has seen it
+  bool is_watched = true;  // its registers may be read after it has returned
   /// With either of these, only one core of the run is on a host thread at a time.
   Checker* checker = nullptr;
   std::mt19937_64* random = nullptr;

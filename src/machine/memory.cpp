@@ -32,10 +32,9 @@ void fill(Window& window, u64 begin, std::byte* host, u64 size, unsigned flip) {
 }  // namespace
 
 Memory::Memory(u64 base, u64 size, u64 text_size) : low_(base, size, text_size, low_flip) {
-  constexpr std::size_t usual = 6;
+  constexpr std::size_t usual = 4;
   regions_.reserve(usual);
-  windows_.reserve(2 * usual + 2);
-  windows_.resize(2);
+  windows_.reserve(2 * usual);
   set(0, {"", base, low_.data(), size, low_flip, Use::writable}, low_.text_end() - base);
 }
 
@@ -63,8 +62,8 @@ void Memory::attach(Storage& local_store, Device& problem_state) {
 void Memory::set(std::size_t index, const Region& region, u64 first_writable) {
   if (index == regions_.size()) {
     regions_.emplace_back();
-    windows_.emplace_back();
-    windows_.emplace_back();
+    region_mask_ = std::bit_ceil(regions_.size()) - 1;
+    windows_.resize(2 * (region_mask_ + 1));
   }
   regions_[index] = region;
   fill(windows_[2 * index], region.base, region.host, region.size, region.flip);

@@ -78,13 +78,19 @@ class Memory {
   /// The low region. Its size is a multiple of the line size.
   Memory(u64 base, u64 size, u64 text_size);
 
-  // No core may run during these three, and each must read the map again afterwards.
+  // No core may run during these four, and each must read the map again afterwards.
 
   /// Maps host memory of `element`-byte little-endian items, and returns its guest address.
   /// `name` is not empty, and outlives the mapping.
   u64 map(std::string_view name, std::byte* host, u64 size, unsigned element, Use use);
   /// Of the region that holds the address.
   void unmap(u64 address);
+  /// Points the array at `address` to other host memory of the same size.
+  void move(u64 address, std::byte* host) {
+    const u64 index = address >> region_shift;
+    regions_[index].host = windows_[2 * index].host = host;
+    windows_[2 * index + 1].host = host + (windows_[2 * index + 1].begin - address);
+  }
   /// Maps the next SPU.
   void attach(Storage& local_store, Device& problem_state);
 
@@ -97,8 +103,10 @@ class Memory {
   [[nodiscard]] Storage& low() { return low_; }
   [[nodiscard]] const Storage& low() const { return low_; }
   [[nodiscard]] u64 region_count() const { return regions_.size(); }
-  /// A read and a write window for each region, then an empty pair.
+  /// A read and a write window for each region, and empty pairs up to a power of two.
   [[nodiscard]] const Window* windows() const { return windows_.data(); }
+  /// Takes a region's number modulo that. The window of another region has no room for it.
+  [[nodiscard]] u64 region_mask() const { return region_mask_; }
 
   /// The host address of an access that needs no conversion but a window's shuffle, or null.
   template <std::size_t Size>
@@ -109,7 +117,7 @@ class Memory {
     return window.host + (offset ^ window.flip[log_size]);
   }
   [[nodiscard]] const Window& window(u64 address, bool write) const {
-    return windows_[2 * std::min(address >> region_shift, region_count()) + (write ? 1 : 0)];
+    return windows_[2 * ((address >> region_shift) & region_mask_) + (write ? 1 : 0)];
   }
 
   /// Any access. One that is not allowed throws a Trap and changes nothing.
@@ -154,6 +162,7 @@ class Memory {
   Storage low_;
   std::vector<Region> regions_;
   std::vector<Window> windows_;
+  u64 region_mask_ = 0;
   std::vector<AttachedSpu> spus_;
 };
 

@@ -139,8 +139,7 @@ void Mfc::finish() {
 
 void Mfc::reset() {
   queue_.clear();
-  spu_.reservation.clear();
-  spu_.reservation.take_loss();
+  spu_.reservation.reset();
   request_ = atomic_status_ = std::nullopt;
   spu_.state[slot::tag_status] = stall_status_ = 0;
   settle();

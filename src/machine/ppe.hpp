@@ -10,12 +10,23 @@ class Ppe final : public Core {
   /// The link register at entry. Nothing is mapped there, and a branch to it ends the thread.
   static constexpr u64 return_address = 0xFFF0;
 
-  explicit Ppe(Memory& memory) : Core(Isa::ppc, memory) {
-    state[slot::lr] = return_address;
-    state[slot::non_java] = 1;
+  explicit Ppe(Memory& memory) : Core(Isa::ppc, memory) { set_defaults(); }
+
+  /// Makes the registers as they were when it was new.
+  void reset() {
+    state = {};
+    status = Status::running;
+    read_memory_map();
+    set_defaults();
   }
 
   [[nodiscard]] Storage& code() override { return memory.low(); }
+
+ private:
+  void set_defaults() {
+    state[slot::lr] = return_address;
+    state[slot::non_java] = 1;
+  }
 };
 
 }  // namespace synth::machine

@@ -26,6 +26,11 @@ class Reservation {
   Outcome store_line(Memory& memory, u64 address, Cursor from);
   /// Loses the line, which may then be unmapped.
   void clear();
+  /// The same, and forgets that it had one.
+  void reset() {
+    clear();
+    take_loss();
+  }
 
   [[nodiscard]] bool is_held() const { return held_; }
   /// Whether it is held on this line, which is meeting memory.

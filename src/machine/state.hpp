@@ -22,7 +22,7 @@ namespace slot {
 // Both processors
 inline constexpr IntSlot budget{72};        // instructions left in this time slice; signed
 inline constexpr IntSlot windows{73};       // Memory::windows()
-inline constexpr IntSlot region_count{74};  // Memory::region_count()
+inline constexpr IntSlot window_mask{74};  // Memory::region_mask(), times the bytes of a pair
 inline constexpr IntSlot local_store{75};   // the host address of an SPU's local store
 inline constexpr IntSlot text_end{76};      // local-store writes below this may change code
 

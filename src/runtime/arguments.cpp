@@ -183,6 +183,28 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
   return bound;
 }
 
+bool rebind_arguments(BoundArguments& bound, const object::Program& program,
+                      std::span<const Argument> arguments) {
+  auto argument = arguments.begin();
+  auto value = bound.values.begin();
+  for (const Parameter& parameter : program.signature.parameters) {
+    if (parameter.bound) continue;
+    if (argument == arguments.end()) return false;
+    if (parameter.rank == 0) {
+      value->scalar = checked_scalar(parameter, *argument);
+    } else {
+      const auto* view = std::get_if<ArrayView>(&argument->value);
+      ArrayView& before = bound.arrays[value->array].view;
+      if (view == nullptr) return false;
+      before.data = view->data;
+      if (!before.is_same(*view)) return false;
+    }
+    ++argument;
+    value += 1 + parameter.rank;
+  }
+  return argument == arguments.end() && are_apart(bound.arrays);
+}
+
 V128 in_preferred_slot(Scalar value) {
   const auto low = static_cast<u32>(value.bits);
   return size_of(value.dtype) == 8 ? V128::of(value.bits >> 32, low, 0, 0) : V128::of(low, 0, 0, 0);

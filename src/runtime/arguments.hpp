@@ -47,4 +47,9 @@ V128 in_preferred_slot(Scalar value);
 BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments,
                               int workers);
 
+/// Puts new numbers and array addresses in place of the old, if every check of those would hold for
+/// these too. Otherwise it returns false, and `bound` is of no more use.
+bool rebind_arguments(BoundArguments& bound, const object::Program& program,
+                      std::span<const Argument> arguments);
+
 }  // namespace synth::runtime

@@ -139,7 +139,7 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
     MappedArray& leader = arrays[first];
     if (groups[first] != first) continue;
     if (!leader.view.contiguous()) {
-      leader.copy.resize(leader.view.size() * size_of(leader.view.dtype));
+      leader.copy.resize(leader.bytes);
       each_element(leader.view, [copy = leader.copy.data()](auto item, std::size_t at) {
         std::memcpy(copy + at, item.data(), item.size());
       });
@@ -162,6 +162,17 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
       if (groups[i] == first) arrays[i].address = base + (arrays[i].view.data - all.begin);
     }
   }
+}
+
+bool are_apart(std::span<const MappedArray> arrays) {
+  const auto span = [](const MappedArray& array) {
+    return machine::Span::of({array.view.data, 0, 0}, array.bytes);
+  };
+  return std::ranges::none_of(arrays, [&](const MappedArray& a) {
+    return a.written && std::ranges::any_of(arrays, [&](const MappedArray& b) {
+             return &a != &b && span(a).overlaps(span(b));
+           });
+  });
 }
 
 void check_can_run_together(std::span<const MappedArray> first,

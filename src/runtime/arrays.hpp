@@ -16,6 +16,7 @@ struct MappedArray {
   bool written;
   bool is_workspace = false;
   u64 address = 0;
+  u64 bytes = view.size() * size_of(view.dtype);
   std::vector<std::byte> copy{};  // stands in for an array that is not contiguous
   /// While the host may use the array too: the copy as it was when the two last agreed.
   std::vector<std::byte> agreed{};
@@ -28,6 +29,9 @@ Overlap overlap(const ArrayView& a, const ArrayView& b);
 
 /// Sets each array's address. The arrays must stay where they are while the memory is in use.
 void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory);
+
+/// Whether no mapped array that may be written meets another. All are contiguous.
+bool are_apart(std::span<const MappedArray> arrays);
 
 /// Throws if two programs would each have a copy of what one of them may write.
 void check_can_run_together(std::span<const MappedArray> first,

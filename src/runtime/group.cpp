@@ -51,10 +51,8 @@ std::vector<std::shared_ptr<runtime::Member>> Group::bind() const {
 
 std::vector<Results> Group::run(Timeout timeout) const {
   const auto members = bind();
-  Results all;
-  parts_[0].kernel.machine_->run(members, timeout,
-                                 [&](const Result& result) { all.push_back(result); });
-  return split<Results>(all, members);
+  runtime::Machine& machine = *parts_[0].kernel.machine_;
+  return split<Results>(machine.run(*machine.prepare(members), timeout), members);
 }
 
 std::vector<std::vector<Thread>> Group::start() const {

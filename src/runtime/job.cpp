@@ -47,6 +47,7 @@ void Job::add_tasks(const std::shared_ptr<Member>& member, Model model, u64& sta
   const auto observe = [&](machine::Core& core) {
     core.checker = checker_.get();
     core.random = random.get();
+    core.is_watched = is_async;
   };
   for (int rank = 0; rank < member->workers; ++rank) {
     std::unique_ptr<machine::Core> core;
@@ -105,6 +106,20 @@ std::shared_ptr<Member> Job::replace(Task& task, std::shared_ptr<Member> member)
   release(is_shared ? nullptr : member.get());
   if (active_) presence_.enter(spans(true));
   return member;
+}
+
+void Job::restart() {
+  Task& task = tasks.front();
+  const Member& member = *task.member;
+  for (const MappedArray& array : member.arguments.arrays)
+    memory_->move(array.address, array.view.data);
+  machine::Storage& low = memory_->low();
+  std::fill_n(low.data(), low.size(), std::byte{0});
+  low.load(low.base(), member.program->words);
+  auto& ppe = static_cast<machine::Ppe&>(task.core());
+  ppe.reset();
+  load(ppe, member, 0, low.base() + low.size());
+  task.phase = Task::Phase::parked;
 }
 
 void Job::reconcile() {

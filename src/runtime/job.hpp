@@ -68,6 +68,8 @@ class Job {
 
   /// Gives an SPU that has ended another program. Returns the one that it had.
   std::shared_ptr<Member> replace(Task& task, std::shared_ptr<Member> member);
+  /// Starts its one PPE thread afresh, on arguments that have been bound anew.
+  void restart();
   /// For arrays that are not contiguous.
   void reconcile();
   [[nodiscard]] bool has_copies() const { return has_copies_; }

@@ -81,9 +81,7 @@ void Machine::run_together(Job& job, Patience& patience) {
   });
 }
 
-void Machine::run(Members members, Timeout timeout,
-                  const std::function<void(const Result&)>& take) {
-  Job job(members, options, output, false);
+Results Machine::run(Job& job, Timeout timeout) {
   Patience patience(timeout, poll);
   job.set_active(true);
   delivering([&] {
@@ -104,7 +102,10 @@ void Machine::run(Members members, Timeout timeout,
     }
   });
   job.set_active(false);
-  for (const Task& task : job.tasks) take(task.result());
+  Results results;
+  results.reserve(job.tasks.size());
+  for (const Task& task : job.tasks) results.push_back(task.result());
+  return results;
 }
 
 std::vector<Thread> Machine::start(Members members) {

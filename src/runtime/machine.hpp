@@ -19,8 +19,11 @@ class Machine : public std::enable_shared_from_this<Machine> {
   /// Translations are kept for as long as the program exists.
   std::shared_ptr<Code> code_for(const std::shared_ptr<const object::Program>& program, u64 origin);
 
-  /// Runs the programs to their end, or stops them and throws. Each worker's result goes to `take`.
-  void run(Members members, Timeout timeout, const std::function<void(const Result&)>& take);
+  [[nodiscard]] std::unique_ptr<Job> prepare(Members members) {
+    return std::make_unique<Job>(members, options, output, false);
+  }
+  /// Runs the job to its end, or stops it and throws.
+  Results run(Job& job, Timeout timeout);
   /// Returns a thread for each worker.
   std::vector<Thread> start(Members members);
   /// Keeps a job that has been started until it has ended.

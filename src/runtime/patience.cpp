@@ -10,7 +10,7 @@ constexpr std::chrono::milliseconds poll_interval{20};
 }  // namespace
 
 Patience::Patience(Timeout timeout, const std::function<void()>& poll)
-    : timeout_(timeout), poll_(poll), next_poll_(Clock::now() + poll_interval) {
+    : timeout_(timeout), poll_(poll) {
   if (!timeout) return;
   if (!(timeout->count() >= 0))
     throw ValueError(
@@ -24,6 +24,7 @@ void Patience::check() {
   const Clock::time_point now = Clock::now();
   if (timeout_ && now >= deadline_)
     throw TimeoutError(fmt::format("timed out after {} s", timeout_->count()));
+  if (next_poll_ == Clock::time_point{}) next_poll_ = now + poll_interval;
   if (now < next_poll_) return;
   poll_();
   next_poll_ = Clock::now() + poll_interval;

@@ -23,7 +23,7 @@ class Patience {
  private:
   Timeout timeout_;
   const std::function<void()>& poll_;
-  Clock::time_point next_poll_;
+  Clock::time_point next_poll_{};  // set by the first check, so that a short run reads no clock
   Clock::time_point deadline_ = Clock::time_point::max();
 };
 

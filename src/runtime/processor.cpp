@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/machine.hpp"
+#include "runtime/spare_job.hpp"
 
 namespace synth {
 namespace {
@@ -45,9 +46,10 @@ std::shared_ptr<runtime::Member> Kernel::bind(std::span<const Argument> argument
 Results Kernel::run(std::span<const Argument> arguments) const {
   if (!options_.start)
     throw ValueError("nobody would start these SPUs; use an asynchronous run or a group");
-  Results results;
-  machine_->run(std::array{bind(arguments)}, options_.timeout,
-                [&](const Result& result) { results.push_back(result); });
+  std::unique_ptr<runtime::Job> job = spare_->restart(arguments);
+  if (!job) job = machine_->prepare(std::array{bind(arguments)});
+  Results results = machine_->run(*job, options_.timeout);
+  spare_->offer(std::move(job));
   return results;
 }
 
@@ -77,6 +79,7 @@ Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
   object::check_fits_local_store(*kernel.program_);
   kernel.code_ = machine_->code_for(kernel.program_, kernel.program_->origin);
   kernel.options_ = options;
+  kernel.spare_ = std::make_shared<runtime::SpareJob>();
   return kernel;
 }
 

@@ -12,6 +12,7 @@ namespace synth {
 namespace runtime {
 struct Code;
 struct Member;
+class SpareJob;
 }  // namespace runtime
 
 enum class Engine : std::uint8_t { jit, interpreter };
@@ -81,6 +82,7 @@ class Kernel {
   std::shared_ptr<runtime::Machine> machine_;
   std::shared_ptr<const object::Program> program_;
   std::shared_ptr<runtime::Code> code_;
+  std::shared_ptr<runtime::SpareJob> spare_;
   RunOptions options_;
 };
 
