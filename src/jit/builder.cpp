@@ -106,6 +106,10 @@ Ref Builder::primitive(Op op, Lane lane, Ref a, Ref b, Ref c) {
     if (arg != none && vector) instr.size = std::max(instr.size, function_[arg].size);
   }
   if (instr.rounds()) return share(instr, false);
+  if (!on_vectors && prim::is_float(lane) && prim::is_comparison(op)) {
+    instr.width = 1;
+    return share(instr, true);
+  }
   if (const Ref folded = fold(instr); folded != none) return folded;
   if (commutes(instr) && is_constant(a)) std::swap(instr.args[0], instr.args[1]);
   if (!vector) instr.width = width_of(instr);

@@ -39,15 +39,19 @@ class Builder {
   Ref append(Instr instr);
 
   /// Form::repair. What `exact` builds goes in the cold list.
-  Ref repair(Ref value, Ref mask, auto exact) {
-    if (is_constant(mask)) return function_[mask].constant.is_zero() ? value : exact();
+  Ref repair(Ref value, Ref mask, auto exact, Alarm alarm = Alarm::any) {
+    if (alarm == Alarm::any && is_constant(mask))
+      return function_[mask].constant.is_zero() ? value : exact();
     const int list = static_cast<int>(function_.cold.size());
     function_.cold.emplace_back();
     const int outer = enter_cold(list);
     const Ref repaired = exact();
     enter_cold(outer);
-    return append(
-        {.form = Form::repair, .vector = true, .args = {value, mask, repaired}, .number = list});
+    return append({.form = Form::repair,
+                   .vector = true,
+                   .args = {value, mask, repaired},
+                   .number = list,
+                   .alarm = alarm});
   }
 
   /// Form::detour. What `other` builds goes in the cold list.
@@ -66,6 +70,9 @@ class Builder {
     return ref == none || is_constant(ref) ||
            function_.blocks[function_[ref].block].loop != function_.blocks[block_].loop;
   }
+
+  /// How many low bits of a scalar are sure to be zero.
+  [[nodiscard]] int low_zeros(Ref ref) const;
 
   /// The comparison that holds when `flag` is not zero.
   Condition condition(Ref flag);
@@ -88,6 +95,7 @@ class Builder {
   Ref simplify_select(const Instr& instr);
   Ref simplify_masking(const Instr& instr);
   Ref lane_flag(const Instr& extract);
+  Ref find_bit(Ref ref, int bit, int depth = 0);
   [[nodiscard]] bool is_negated_flag(const Instr& instr) const {
     return instr.is(Op::sub) && is_constant(instr.args[0]) &&
            function_[instr.args[0]].scalar() == 0 && function_[instr.args[1]].width <= 1;

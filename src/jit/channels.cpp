@@ -29,6 +29,7 @@ V128 run_channel(machine::State& state, int variant, V128 operands, V128 /*b*/, 
 Int IrMachine::call_channel(machine::ChannelUse use, int channel, const Int& value) {
   SlotSet shared;
   for (const machine::IntSlot changed : changed_slots) shared.set(slot_of(changed));
+  b_.function().changed_by_helpers |= shared;
   for (int parameter = spu::MFC_LSA; channel == spu::MFC_Cmd && parameter <= spu::MFC_TagID;
        ++parameter)
     shared.set(slot_of(slot::mfc_parameter(parameter)));

@@ -23,22 +23,26 @@ class CountedLoop {
                 : node.length <= 24 ? 2
                                     : 1),
         plan_(m, body) {
-    plan_.add_streams(p::div(p::max<s64>(m_.get(slot::budget), u64{0}), u64(node_.length)));
+    plan_.add_streams(1);
     count_ = plan_.count & ~u64(unroll_ - 1);
+    refusal_ = p::eq(count_, u64{0});
   }
 
   void emit(float weight) {
     Function& f = b_.function();
-    m_.set(slot::budget, m_.get(slot::budget) - count_ * u64(node_.length));
-    const bool has_exits =
-        !body_.function.exits.empty() || std::ranges::any_of(streams_, std::logical_not{});
-    for_each(has_exits ? node_.reads : probe_.reads, [&](Slot slot) { m_.read(slot); });
-    const SlotValues before = m_.values;
+    const bool has_irregular = std::ranges::any_of(streams_, std::logical_not{});
+    for_each(has_irregular || !body_.function.exits.empty() ? node_.reads : probe_.reads,
+             [&](Slot slot) { m_.read(slot); });
     const std::vector<Ref> entering = deferred_values(m_);
+    m_.set(slot::budget, m_.get(slot::budget) - count_ * u64(node_.length));
+    const SlotValues before = m_.values;
     const int guard = b_.block();
     const float outer_weight = f.blocks[guard].weight;
-    f.blocks[guard].condition = b_.condition(p::eq(count_, u64{0}).in(b_));
+    const std::size_t exits_before = f.exits.size();
     const int body = emit_body(weight * 2);
+    const bool has_exits = f.exits.size() != exits_before;
+    b_.enter(guard);
+    f.blocks[guard].condition = b_.condition(refusal_.in(b_));
 
     // The plain iteration that follows cannot stop early unless the body has exits of its own, so
     // a register that it writes before reading needs no value from the copy.
@@ -61,11 +65,34 @@ class CountedLoop {
   }
 
  private:
+  /// The registers that take a single from one iteration to the next.
+  [[nodiscard]] SlotSet find_singles() const {
+    SlotSet singles;
+    for_each(m_.deferred & probe_.reads & probe_.writes, [&](Slot slot) {
+      singles[slot] = slot < slot_of(slot::vr(0)) && body_[probe_.values[slot]].is(Op::widen);
+    });
+    return singles;
+  }
+
+  /// The deferred values, with those registers as singles.
+  std::vector<Ref> passed_on(const SlotSet& singles) {
+    std::vector<Ref> values;
+    for_each(m_.deferred, [&](Slot slot) {
+      values.push_back(singles[slot] ? p::narrow(Vec(b_, m_.values[slot])).in(b_) : m_.values[slot]);
+    });
+    return values;
+  }
+
   int emit_body(float weight) {
     Function& f = b_.function();
     const int guard = b_.block();
     const int body = b_.add_block(weight, -2 - guard);  // a loop number of its own
-    Edge enter{body, deferred_values(m_)};
+    const SlotSet singles = find_singles();
+    Edge enter{body, passed_on(singles)};
+    for_each(singles, [&](Slot slot) {
+      const Vec x(b_, m_.values[slot]);
+      refusal_ = refusal_ | p::ne(p::sign_bits(p::eq<u32>(p::widen(p::narrow(x)), x)), u64{0xFFFF});
+    });
     for_each(m_.deferred, [&](Slot slot) { m_.receive(body, slot); });
     // Streams with one step share one offset, and the first offset counts the iterations.
     std::map<s64, Int> offsets;
@@ -79,6 +106,8 @@ class CountedLoop {
     }
     f.blocks[guard].next = std::move(enter);
     b_.enter(body, guard);
+    for_each(singles, [&](Slot slot) { m_.values[slot] = p::widen(Vec(b_, m_.values[slot])).in(b_); });
+    m_.rule_out = [&](const Int& flag) { refusal_ = refusal_ | flag; };
 
     std::size_t done = 0;
     m_.intercept = [&](const Access& /*access*/) -> std::optional<Place> {
@@ -90,8 +119,9 @@ class CountedLoop {
     };
     for (int copy = 0; copy < unroll_; ++copy) translate_node(m_, body_.text(), node_);
     m_.intercept = nullptr;
+    m_.rule_out = nullptr;
 
-    Edge again{body, deferred_values(m_)};
+    Edge again{body, passed_on(singles)};
     for (auto& [step, offset] : offsets) {
       offset = offset + u64(step * unroll_);
       again.args.push_back(offset.in(b_));
@@ -112,6 +142,7 @@ class CountedLoop {
   LoopPlan plan_;
   const std::vector<std::optional<LoopPlan::Stream>>& streams_ = plan_.streams;
   Int count_;
+  Int refusal_;  // to run the copy
 };
 
 }  // namespace

@@ -28,16 +28,22 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
             const Vec& always, auto exact) {
   const V128 exponent = all<T>(std::numeric_limits<T>::infinity());
   const auto not_finite = [&] { return p::eq<p::Bits<T>>(result & exponent, exponent) | always; };
+  const bool is_plain = always.builder() == nullptr;
   // A tiny sum is exact, and a square root is never tiny.
-  if (op == FloatOp::add || op == FloatOp::sub || op == FloatOp::sqrt) {
-    return m.repair(result, not_finite(), exact);
-  }
-  return m.repair(result, p::and_not(ordinary_flag<T>(), ordinary_bit<T>(result)) | always, [&] {
+  if (op == FloatOp::add || op == FloatOp::sub || op == FloatOp::sqrt)
+    return is_plain ? m.repair(result, exponent, exact, Alarm::all)
+                    : m.repair(result, not_finite(), exact);
+  const auto look_closer = [&] {
     const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
     const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), result & ~signs<T>());
     const Vec no_product = is_zero(operands[0]) | is_zero(operands[1]);
     return m.repair(result, not_finite() | p::and_not(tiny, no_product), exact);
-  });
+  };
+  // All lanes hold the same number, which is ordinary if the top two bits of its exponent differ.
+  const V128 top_bits = all<p::Bits<T>>(u64{3} << (8 * sizeof(T) - 3));
+  if (is_plain) return m.repair(result, top_bits, look_closer, Alarm::all_or_none);
+  return m.repair(result, p::and_not(ordinary_flag<T>(), ordinary_bit<T>(result)) | always,
+                  look_closer);
 }
 
 }  // namespace
@@ -54,7 +60,7 @@ Vec IrMachine::guest_float(int number, const Vec& a, const Vec& b, const Vec& c)
 Vec IrMachine::as_single(const Vec& x) {
   if (const Instr& source = b_[x.in(b_)]; source.is(Op::widen)) return {b_, source.args[0]};
   interpret_if(p::eq(p::sign_bits(fits_single(x)), u64{0}));
-  return p::to_single(x);
+  return b_.is_invariant(x.in(b_)) ? p::narrow(x) : p::to_single(x);  // the first can be hoisted
 }
 
 Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& operands) {
@@ -103,8 +109,13 @@ std::array<Int, 4> IrMachine::ppe_compare(bool ordered, const Vec& a, const Vec&
   const Int unordered = holds(p::ne<f64>(a, a) | p::ne<f64>(b, b));
   unguarded_floats ? static_cast<void>(guest_float(ordered ? -2 : -1, a, b, b))
                    : interpret_if(unordered);
-  const std::array<Int, 4> bits{holds(p::gt<f64>(b, a)), holds(p::gt<f64>(a, b)),
-                                holds(p::eq<f64>(a, b)), unguarded_floats ? unordered : 0};
+  const auto compare = [&](Op op, const Vec& x, const Vec& y) {
+    if (unguarded_floats) return holds({b_, b_.primitive(op, p::Lane::f64, x.in(b_), y.in(b_))});
+    const auto bits = [&](const Vec& v) { return p::extract<u64>(v, 0).in(b_); };
+    return Int(b_, b_.primitive(op, p::Lane::f64, bits(x), bits(y)));
+  };
+  const std::array<Int, 4> bits{compare(Op::gt, b, a), compare(Op::gt, a, b), compare(Op::eq, a, b),
+                                unguarded_floats ? unordered : 0};
   set(slot::pending_compare, bits[0] << 3 | bits[1] << 2 | bits[2] << 1);
   return bits;
 }

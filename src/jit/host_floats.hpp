@@ -12,6 +12,11 @@ V128 signs() {
   return prim::all<T>(-0.0);
 }
 
+template <class T>
+Vec magnitude(const Vec& x) {
+  return x & ~signs<T>();
+}
+
 /// An ordinary float has an exponent in the middle half of the range, so its top two bits differ.
 template <class T>
 V128 ordinary_flag() {

@@ -24,7 +24,7 @@ IrMachine::Outcome IrMachine::translate(u64 address, u32 word) {
   pc_ = address;
   form_ = row->effects;
   outcome_ = {};
-  float_use.vmx |= row->unit == isa::Unit::vector_float;
+  float_use.vmx |= row->unit == isa::Unit::vector_float && mode_.has_scalar_floats;
   const auto translator =
       isa_ == Isa::ppc ? ppc_translators[row->index()] : spu_translators[row->index()];
   translator(*this, row->extract(word));

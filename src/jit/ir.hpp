@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <map>
 #include <optional>
 #include <vector>
@@ -21,9 +22,16 @@ inline constexpr Ref none = -1;
 /// A guest register: the integer slots, then the vector slots.
 using Slot = int;
 inline constexpr int slot_count = machine::int_slots + machine::vec_slots;
+using SlotSet = std::bitset<slot_count>;
 constexpr Slot slot_of(machine::IntSlot slot) { return slot.index; }
 constexpr Slot slot_of(machine::VecSlot slot) { return machine::int_slots + slot.index; }
 constexpr bool holds_vector(Slot slot) { return slot >= machine::int_slots; }
+/// It holds 0 or 1.
+constexpr bool holds_flag(Slot slot) {
+  namespace named = machine::slot;
+  return (slot >= named::cr_bit(0).index && slot <= named::cr_bit(31).index) ||
+         (slot >= named::ca.index && slot <= named::so.index);
+}
 
 enum class Form : u8 {
   constant,   // in no block
@@ -40,7 +48,7 @@ enum class Form : u8 {
   stream,        // a store of 16 aligned bytes that bypasses the caches
   prefetch,      // of the address of a load
   call,          // helper(variant `number`, args)
-  repair,        // args[0], or if args[1] has a bit set, args[2] as cold list `number` computes it
+  repair,  // args[0], or if its alarm goes off, args[2] as cold list `number` computes it
   detour,   // the scalar args[0], or else args[2] from cold list `number`, if its condition holds
   exit_if,  // take exit `number` if args[0] op args[1]
   // For widened loops, whose vectors have several 128-bit parts. A constant repeats in each.
@@ -49,9 +57,19 @@ enum class Form : u8 {
   with_part,  // args[0], with args[1] as part `number`
   slide,      // the last part of args[0], then all but the last of args[1]
   resize,     // each `lane` extended, cut or converted to `number` bytes
+  // Only in a back end
+  logic,      // the bitwise function of three vectors whose truth table is `number`
+  broadcast,  // a load of one `lane` into all
   // Only in a LoopBody
   choose,       // the vector args[1] if the flag args[0] is set, and else args[2]
   guest_float,  // FloatKind or SpuFloatOp `number`, unguarded; -1 is fcmpu and -2 is fcmpo
+};
+
+/// When a repair is needed.
+enum class Alarm : u8 {
+  any,          // args[1] has a bit set
+  all,          // args[0] has every bit that args[1] has
+  all_or_none,  // or none of them
 };
 
 struct Instr {
@@ -64,6 +82,9 @@ struct Instr {
   int block = -1;
   u8 width = 64;  // a scalar's bits from here up are zero
   u8 size = 16;   // of a vector, in bytes; only a load or a store has less
+  Alarm alarm = Alarm::any;
+  bool folded = false;  // it is in no list, and each of its users computes it on the way
+  bool is_steady = false;  // a `get` whose slot keeps its value, and so needs no spill
   machine::Helper helper = nullptr;
   V128 constant{};  // a scalar is the low host doubleword
 
@@ -80,7 +101,7 @@ struct Instr {
   }
 };
 
-/// A comparison of two scalars.
+/// A comparison of two scalars. In lanes of f64 they hold doubles, and neither is a NaN.
 struct Condition {
   Op op;
   Lane lane;
@@ -102,6 +123,7 @@ struct Edge {
   Ref pc = none;           // where the guest goes on after leaving
   bool interpret = false;  // the instruction there needs the interpreter
   int rung = -1;           // or the loop there goes on in this one of its translations
+  int cost = -1;  // in guest instructions, if it is less than the whole region
 };
 
 struct Block {
@@ -122,6 +144,7 @@ struct Function {
   std::vector<std::vector<Ref>> cold;
   std::map<int, Condition> detours;  // by cold list
   std::vector<Edge> exits;
+  SlotSet changed_by_helpers;
   int guest_length = 0;
   int vector_size = 16;            // the largest; above 16, the function calls no helper
   bool hides_float_flags = false;  // it puts the host's float mode and flags back as it leaves
@@ -129,6 +152,15 @@ struct Function {
 
   const Instr& operator[](Ref ref) const { return instrs[ref]; }
 };
+
+/// Calls `visit` on the code of each block and each edge, and on each cold list.
+void for_each_list(Function& function, auto visit) {
+  for (Block& block : function.blocks) {
+    for (std::vector<Ref>* list : {&block.code, &block.taken.code, &block.next.code}) visit(*list);
+  }
+  for (Edge& exit : function.exits) visit(exit.code);
+  for (std::vector<Ref>& list : function.cold) visit(list);
+}
 
 /// Removes the instructions and parameters that nothing observable depends on.
 void remove_dead_code(Function& function);

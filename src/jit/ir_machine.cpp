@@ -1,6 +1,7 @@
 #include "jit/ir_machine.hpp"
 
 #include <cstddef>
+#include <utility>
 
 #include "machine/memory.hpp"
 
@@ -11,11 +12,7 @@ namespace p = prim;
 namespace slot = machine::slot;
 using machine::Window;
 
-u8 width_of(Slot index) {
-  const bool is_flag = (index >= slot::cr_bit(0).index && index <= slot::cr_bit(31).index) ||
-                       (index >= slot::ca.index && index <= slot::so.index);
-  return is_flag ? 1 : 64;
-}
+u8 width_of(Slot index) { return holds_flag(index) ? 1 : 64; }
 
 }  // namespace
 
@@ -69,6 +66,7 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
   if (!passed_.insert({b_.block(), ref}).second) return;
+  if (rule_out && b_.is_invariant(ref)) return rule_out(flag);
   const Condition condition = b_.condition(ref);
   std::vector<Edge>& exits = b_.function().exits;
   flush();
@@ -82,7 +80,7 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
              static_cast<int>(exits.size()) - 1});
 }
 
-Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access) {
+Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access, bool unflipped) {
   constexpr int shift = machine::Memory::region_shift - std::countr_zero(2 * sizeof(Window));
   const Ref window = (((base >> shift) & get(slot::window_mask)) + get(slot::windows)).in(b_);
   const auto field = [&](std::size_t offset, bool vector = false) {
@@ -91,45 +89,66 @@ Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access
   };
   const auto log_size = static_cast<std::size_t>(access.log_size);
   const Int offset = base - Int(b_, field(offsetof(Window, begin))) + displacement;
-  const Int flip = log_size < 3 ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
+  const Int flip =
+      log_size < 3 && !unflipped ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
+  const std::size_t counts =
+      log_size < 3 && unflipped ? offsetof(Window, unflipped_count) : offsetof(Window, count);
   Lookup lookup{p::rotl(offset, (64 - log_size) % 64),
-                {b_, field(offsetof(Window, count) + 8 * log_size)},
-                flip,
+                {b_, field(counts + 8 * log_size)},
                 {{b_, field(offsetof(Window, host))}, offset ^ flip}};
   if (log_size == 4) lookup.place.shuffle = Vec(b_, field(offsetof(Window, shuffle), true));
   return lookup;
 }
 
-Place IrMachine::checked_place(const Int& address, const Access& access) {
+Place IrMachine::place_anywhere(const Access& access) {
+  const Lookup lookup = look_up({b_, access.address}, 0, access);
+  interpret_if(p::ge(lookup.position, lookup.count));
+  return lookup.place;
+}
+
+Place IrMachine::place_near(const Int& base, const Int& displacement, const Access& access) {
+  const Ref distance = displacement.in(b_);
+  // A subscript of an array needs only to be compared with the room that is left after its base.
+  const bool is_subscript = mode_.has_arrays && !b_.is_constant(distance) &&
+                            b_.low_zeros(distance) >= access.log_size;
+  const Lookup guess = look_up(base, is_subscript ? 0 : displacement, access, is_subscript);
+  Place place = guess.place;
+  Int misses = p::ge(guess.position, guess.count);
+  if (is_subscript) {
+    const Int room = p::max(guess.count, guess.position) - guess.position;
+    misses = p::ge(displacement, room << u64(access.log_size));
+    place = {place.base + place.index, displacement};
+  }
+  flush();
+  const auto elsewhere = [&] {
+    const Place found = place_anywhere(access);
+    return (found.base - place.base + found.index).in(b_);
+  };
+  const auto hoisting = std::exchange(rule_out, nullptr);
+  const Ref index = b_.detour(place.index.in(b_), misses.in(b_), elsewhere);
+  rule_out = hoisting;
+  return {place.base, {b_, index}};
+}
+
+Place IrMachine::checked_place(const Access& access) {
   if (access.local) {
+    const Int address(b_, access.address);
     if (access.write) interpret_if(p::gt(get(slot::text_end), address));
     return {get(slot::local_store), address};
   }
-  const auto in_full = [&] {
-    const Lookup lookup = look_up(address, 0, access);
-    interpret_if(p::ge(lookup.position, lookup.count));
-    return lookup.place;
-  };
   // Most addresses are in the window of a base that many accesses share.
   const Instr sum = b_[access.address];
-  if (!sum.is(Op::add) || access.log_size == 4) return in_full();
+  if (!sum.is(Op::add) || access.log_size == 4) return place_anywhere(access);
   const bool is_indexed = !b_.is_constant(sum.args[1]);
   const int side = is_indexed && !b_.is_invariant(sum.args[0]) ? 1 : 0;
-  if (is_indexed && !b_.is_invariant(sum.args[side])) return in_full();
-  const Lookup guess = look_up({b_, sum.args[side]}, {b_, sum.args[1 - side]}, access);
-  flush();
-  const Int index(
-      b_, b_.detour(guess.place.index.in(b_), p::ge(guess.position, guess.count).in(b_), [&] {
-        const Place place = in_full();
-        return (place.base - guess.place.base + place.index).in(b_);
-      }));
-  return {guess.place.base, index};
+  if (is_indexed && !b_.is_invariant(sum.args[side])) return place_anywhere(access);
+  return place_near({b_, sum.args[side]}, {b_, sum.args[1 - side]}, access);
 }
 
 Ref IrMachine::access(const Int& address, unsigned size, bool local, Ref value) {
   const Access access{address.in(b_), std::countr_zero(size), value != none, local};
   std::optional<Place> place = intercept ? intercept(access) : std::nullopt;
-  if (!place) place = checked_place(address, access);
+  if (!place) place = checked_place(access);
   const auto reordered = [&](Ref data) {
     return place->shuffle ? p::shuffle(Vec(b_, data), *place->shuffle).in(b_) : data;
   };

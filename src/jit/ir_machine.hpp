@@ -2,7 +2,7 @@
 // values, and writes them back before anything can look.
 #pragma once
 
-#include <bitset>
+
 #include <functional>
 #include <set>
 
@@ -14,13 +14,17 @@
 
 namespace synth::jit {
 
-using SlotSet = std::bitset<slot_count>;
+
 using SlotValues = std::array<Ref, slot_count>;
 
 /// Guest state that code is specialised on. Only the interpreter changes it.
 struct Mode {
   bool non_java = false;
   bool unusual_fpscr = false;  // a directed rounding, or an enabled exception
+  // Translations that differ only in these two share a table.
+  bool has_scalar_floats = true;  // so that the host's "inexact" flag means something
+  bool has_arrays = false;  // a guess that most accesses are of whole elements
+
 
   static constexpr int count = 4;
   [[nodiscard]] int index() const { return (non_java ? 1 : 0) + (unusual_fpscr ? 2 : 0); }
@@ -52,7 +56,6 @@ struct Place {
 struct Lookup {
   Int position;  // counted in accesses; huge if misaligned
   Int count;
-  Int flip;
   Place place;
 };
 
@@ -87,8 +90,10 @@ class IrMachine {
   void leave_if(const Int& flag, Edge exit);
   /// Gives `block` a parameter for the slot, which then holds it.
   void receive(int block, Slot slot);
-  /// In the window that `base` points into.
-  Lookup look_up(const Int& base, const Int& displacement, const Access& access);
+  /// In the window that `base` points into. With `unflipped`, one in which the access would be part
+  /// of a larger element has no room.
+  Lookup look_up(const Int& base, const Int& displacement, const Access& access,
+                 bool unflipped = false);
 
   SlotValues values;  // none where memory has the only copy
   SlotSet deferred;   // kept in host registers, and stored only on the way out
@@ -99,6 +104,8 @@ class IrMachine {
   bool unguarded_floats = false;
   /// May place an access itself, which then goes unchecked.
   std::function<std::optional<Place>(const Access&)> intercept;
+  /// If set, it takes the loop's invariant reasons to leave, and sees to it that none holds.
+  std::function<void(const Int&)> rule_out;
 
   // The instructions' side
 
@@ -143,8 +150,8 @@ class IrMachine {
     interpret_if(prim::ge<s64>(Int(0), get(machine::slot::budget)), pc_ + 4);
   }
 
-  Vec repair(const Vec& value, const Vec& mask, auto exact) {
-    return {b_, b_.repair(value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); })};
+  Vec repair(const Vec& value, const Vec& mask, auto exact, Alarm alarm = Alarm::any) {
+    return {b_, b_.repair(value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); }, alarm)};
   }
   Vec call(machine::Helper helper, int variant, const Vec& a, const Vec& b = {}, const Vec& c = {});
 
@@ -162,7 +169,9 @@ class IrMachine {
   /// In channels.cpp. Leaves if the SPU blocks or faults.
   Int call_channel(machine::ChannelUse use, int channel, const Int& value);
   void store_slot(Slot slot);
-  Place checked_place(const Int& address, const Access& access);
+  Place checked_place(const Access& access);
+  Place place_near(const Int& base, const Int& displacement, const Access& access);
+  Place place_anywhere(const Access& access);
   /// A load if `value` is none, or else a store.
   Ref access(const Int& address, unsigned size, bool local, Ref value);
 

@@ -1,5 +1,7 @@
 #include "jit/jit.hpp"
 
+#include <algorithm>
+
 #include "jit/host.hpp"
 #include "jit/translate.hpp"
 #include "jit/wide/widen.hpp"
@@ -17,13 +19,27 @@ Mode mode_of(const machine::Core& core) {
           (core.state.fpscr.words[0] & (fpscr::enables | fpscr::RN)) != 0};
 }
 
+bool is_scalar_float(u32 word) {
+  const isa::Row* row = isa::decode(Isa::ppc, word);
+  return row != nullptr &&
+         (row->unit == isa::Unit::floating_point || row->unit == isa::Unit::float_divide);
+}
+
 }  // namespace
 
 bool available() { return host::available(); }
 
+Jit::Jit(Isa isa, u64 base, std::span<const u32> words)
+    : isa_(isa),
+      base_(base),
+      words_(words),
+      has_scalar_floats_(isa == Isa::ppc && std::ranges::any_of(words, is_scalar_float)) {}
+
 const void* Jit::compile(const machine::Core& core, int rung) {
   const std::lock_guard lock(mutex_);
-  const Mode mode = mode_of(core);
+  Mode mode = mode_of(core);
+  mode.has_scalar_floats = has_scalar_floats_;
+  mode.has_arrays = core.memory.region_count() > 1;
   std::vector<Entry>& table = tables_.at(mode.index());
   if (table.empty()) {
     table = std::vector<Entry>(words_.size());
@@ -64,7 +80,7 @@ bool Jit::run(machine::Core& core) {
     const host::Return result =
         host::run(code != nullptr ? code : compile(core, rung), core.state, isa_);
     if (isa_ == Isa::ppc) {
-      if (result.inexact) fpscr::raise(core.state, fpscr::XX);
+      if (result.inexact && has_scalar_floats_) fpscr::raise(core.state, fpscr::XX);
       if (core.is_watched || core.state.pc != machine::Ppe::return_address)
         semantics::settle_fpscr(core.state);
     }
@@ -74,7 +90,11 @@ bool Jit::run(machine::Core& core) {
 }
 
 void Jit::forget(u64 address) {
-  if (translated_.empty() || !translated_[(address - base_) / 4]) return;
+  const u64 index = (address - base_) / 4;
+  const bool is_first_float =
+      isa_ == Isa::ppc && !has_scalar_floats_ && is_scalar_float(words_[index]);
+  has_scalar_floats_ |= is_first_float;
+  if (translated_.empty() || (!translated_[index] && !is_first_float)) return;
   for (const auto& [entry, code] : regions_) entry->store(nullptr);
   regions_.clear();
   translated_.assign(translated_.size(), false);

@@ -20,7 +20,7 @@ bool available();
 class Jit {
  public:
   /// `words` must outlive the Jit.
-  Jit(Isa isa, u64 base, std::span<const u32> words) : isa_(isa), base_(base), words_(words) {}
+  Jit(Isa isa, u64 base, std::span<const u32> words);
 
   /// Runs from the core's pc, which is in the text. Returns true if the next instruction needs the
   /// interpreter: it is irregular, or it may fault.
@@ -38,6 +38,7 @@ class Jit {
   Isa isa_;
   u64 base_;
   std::span<const u32> words_;
+  bool has_scalar_floats_;
 
   ForkSafeMutex mutex_;
   std::array<std::vector<Entry>, 4> tables_;  // by Mode, made on first use

@@ -34,9 +34,11 @@ Ref LoopPlan::advanced(Slot slot, Ref start, const Int& iterations) {
 }
 
 void LoopPlan::stay_within(const Int& position, const Int& size, s64 step) {
-  if (step != 0)
-    count = p::min(count, p::div(step > 0 ? size - position - 1 : position, u64(std::abs(step))));
-  require(p::gt(size, position));
+  const u64 pace = std::abs(step);
+  const Int room = step > 0 ? p::max(size, position) - position
+                            : p::select(p::gt(size, position), position + 1, u64{0});
+  if (step == 0) return require(p::gt(size, position));
+  visits_ = p::min(visits_, p::div(room + (pace - 1), pace));
 }
 
 std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
@@ -48,20 +50,26 @@ std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
     stay_within(address - low, spu::local_store_size - low, *step);
     return Stream{{m_.get(slot::local_store) + address}, *step};
   }
-  const Lookup lookup = m_.look_up(address, 0, access);
-  stay_within(lookup.position, lookup.count, *step >> access.log_size);
+  // What can be written can be read, so a load shares the window of a store to its address.
+  Access widest = access;
+  for (const LoopBody::Step& other : body_.steps)
+    widest.write |= other.access.write && other.access.address == access.address;
   // Parts of larger elements are evenly spaced on the host only if whole elements lie between.
-  if (*step % 8 != 0) require(p::eq(lookup.flip, u64{0}));
+  const Lookup lookup = m_.look_up(address, 0, widest, *step % 8 != 0);
+  if (planned_.insert({access.address, access.log_size}).second)
+    stay_within(lookup.position, lookup.count, *step >> access.log_size);
   return Stream{{lookup.place.base + lookup.place.index, 0, 0, lookup.place.shuffle},
                 *step,
                 lookup.count << access.log_size};
 }
 
-void LoopPlan::add_streams(const Int& most) {
-  count = p::min(count, most);
+void LoopPlan::add_streams(u64 per_charge) {
+  const Int budget = p::max<s64>(m_.get(slot::budget), u64{0});
+  visits_ = ((budget >> u64(std::bit_width(u64(body_.length())))) + 1) * per_charge + 1;
   for (const LoopBody::Step& step : body_.steps) streams.push_back(plan(step.access));
   for (const auto& limit : body_.inductions.limits())
     stay_within(first(limit.value) - limit.low, limit.size, limit.step);
+  count = p::min(count, p::max(visits_, u64{1}) - 1);
 }
 
 }  // namespace synth::jit

@@ -20,8 +20,9 @@ class LoopPlan {
   /// `m` is at the loop's head. The count starts as that of the loop's own condition.
   LoopPlan(IrMachine& m, LoopBody& body);
 
-  /// Lowers the count to `most` and to what the streams allow, one plain iteration more included.
-  void add_streams(const Int& most);
+  /// Lowers the count to what the streams allow, one plain iteration more included, and to about
+  /// what the time slice does if this many iterations are charged as one.
+  void add_streams(u64 per_charge);
   /// Allows no iteration unless `valid`.
   void require(const Int& valid) { count = prim::select(valid, count, u64{0}); }
 
@@ -42,6 +43,8 @@ class LoopPlan {
   Builder& b_;
   LoopBody& body_;
   std::unordered_map<Ref, Ref> first_values_;
+  std::set<std::pair<Ref, int>> planned_;  // addresses and sizes
+  Int visits_;  // how many iterations stay inside
 };
 
 }  // namespace synth::jit

@@ -64,6 +64,12 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse&
   return code;
 }
 
+bool leads_back(const std::map<u64, Scanned>& code, u64 entry) {
+  return std::ranges::any_of(code, [&](const auto& each) {
+    return each.second.target == entry || (each.first + 4 == entry && each.second.falls_through);
+  });
+}
+
 /// Adds the node at `address`, after all those first reached from it.
 void add_in_postorder(std::map<u64, Scanned>& code, u64 address, std::vector<Node>& nodes) {
   auto last = code.find(address);
@@ -130,6 +136,10 @@ void find_loops(std::vector<Node>& nodes) {
 
 Region::Region(const Text& text, Mode mode, u64 entry) {
   auto code = explore(text, mode, entry, float_use);
+  // An entry in the middle of a loop would hide its structure. Its own head gets a region instead.
+  if (code.begin()->first < entry && leads_back(code, entry))
+    code = explore({text.isa, entry, text.words.subspan((entry - text.base) / 4)}, mode, entry,
+                   float_use);
   length = static_cast<int>(code.size());
   add_in_postorder(code, entry, nodes);
   std::ranges::reverse(nodes);

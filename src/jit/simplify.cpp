@@ -27,6 +27,41 @@ u8 Builder::width_of(const Instr& instr) const {
   }
 }
 
+int Builder::low_zeros(Ref ref) const {
+  const Instr& instr = function_[ref];
+  if (instr.form == Form::constant) return std::countr_zero(instr.scalar());
+  if (instr.is(Op::extend)) return std::min(low_zeros(instr.args[0]), 8 * prim::size_of(instr.lane));
+  if (instr.form != Form::primitive || instr.args[1] == none || !is_constant(instr.args[1]))
+    return 0;
+  if (instr.op == Op::shl) return static_cast<int>(function_[instr.args[1]].scalar() % 64);
+  if (instr.op == Op::mul) return low_zeros(instr.args[1]);
+  return instr.op == Op::and_ ? std::max(low_zeros(instr.args[0]), low_zeros(instr.args[1])) : 0;
+}
+
+/// The flag or the constant that ends up in this bit, as when code takes a condition register apart.
+Ref Builder::find_bit(Ref ref, int bit, int depth) {
+  constexpr int most_depth = 8;
+  const Instr instr = function_[ref];
+  if (bit < 0 || bit >= instr.width) return constant(u64{0});
+  if (instr.form == Form::constant) return constant((instr.scalar() >> bit) & 1);
+  if (instr.width == 1 && depth > 0) return ref;
+  if (instr.form != Form::primitive || depth == most_depth) return none;
+  const auto inner = [&](int arg, int at) { return find_bit(instr.args[arg], at, depth + 1); };
+  if (instr.op == Op::extend) return bit < 8 * prim::size_of(instr.lane) ? inner(0, bit) : none;
+  if (instr.op == Op::or_) {
+    const Ref a = inner(0, bit);
+    const Ref b = a != none ? inner(1, bit) : none;
+    const Ref zero = constant(u64{0});
+    return b == zero ? a : a == zero ? b : none;
+  }
+  if (instr.args[1] == none || !is_constant(instr.args[1])) return none;
+  const u64 value = function_[instr.args[1]].scalar();
+  const int count = static_cast<int>(value % 64);
+  if (instr.op == Op::and_) return ((value >> bit) & 1) != 0 ? inner(0, bit) : constant(u64{0});
+  if (instr.op == Op::shl) return inner(0, bit - count);
+  return instr.op == Op::shr && instr.lane == Lane::u64 ? inner(0, bit + count) : none;
+}
+
 /// The rules that hold for scalars and vectors alike.
 Ref Builder::simplify_bitwise(const Instr& instr) {
   const auto [a, b, c] = instr.args;
@@ -133,10 +168,14 @@ Ref Builder::simplify_scalar(const Instr& instr) {
           (instr.op == Op::eq || instr.op == Op::ne) && value == 0 ? lane_flag(first) : none;
       flag != none)
     return instr.op == Op::ne ? flag : primitive(Op::xor_, Lane::u64, flag, constant(u64{1}));
+  if (instr.width == 1 && (instr.op == Op::and_ || instr.op == Op::shr) && first.width > 1) {
+    if (const Ref bit = find_bit(a, instr.op == Op::shr ? static_cast<int>(value % 64) : 0);
+        bit != none)
+      return bit;
+  }
   if (instr.op == Op::and_ && std::countr_one(value) >= first.width) return a;
-  if (instr.op == Op::and_ && first.is(Op::shl) && is_constant(first.args[1]) &&
-      (~value >> function_[first.args[1]].scalar() % 64) == 0)
-    return a;
+  if (instr.op == Op::and_ && low_zeros(a) < 64 && (~value >> low_zeros(a)) == 0) return a;
+  if (instr.op == Op::ne && value == 0 && first.width <= 1) return a;
   if (instr.op == Op::and_ && value == 0xFFFFFFFF) return primitive(Op::extend, Lane::u32, a);
   if (std::has_single_bit(value) &&
       (instr.op == Op::mul || (instr.op == Op::div && instr.lane == Lane::u64))) {

@@ -44,6 +44,7 @@ class Translator {
     std::vector<Arrival> arrivals;
     int block = -1;
     int preheader = -1;
+    int distance = 0;  // the most instructions on a way here from the entry, loops aside
   };
 
   static float weight(int depth) { return std::pow(8.0F, static_cast<float>(std::min(depth, 6))); }
@@ -130,13 +131,16 @@ class Translator {
 
   /// Points a side of `block`, which ends node `from`, at node `to` or else at guest address `pc`.
   void connect(int from, int block, Side side, int to, Ref pc) {
+    const int distance = starts_[from].distance + nodes_[from].length;
     Edge edge;
     if (to < 0) {
       edge = m_.leave(pc, false);
+      edge.cost = distance;
     } else if (to <= from) {
       edge.block = add_latch(block, nodes_[from].loop == to, to, pc);
     } else {
       starts_[to].arrivals.push_back({block, side, m_.values});
+      starts_[to].distance = std::max(starts_[to].distance, distance);
     }
     if (to >= 0 && nodes_[to].loop != nodes_[from].loop) edge.writes = m_.deferred_writes();
     function_.blocks[block].*side = std::move(edge);

@@ -24,7 +24,9 @@ void fill(Window& window, u64 begin, std::byte* host, u64 size, unsigned flip) {
   for (int log_size = 0; log_size < 4; ++log_size) {
     const bool fits = (1U << log_size) <= flip + 1;
     window.count[log_size] = fits ? size >> log_size : 0;
+    if (log_size == 3) break;
     window.flip[log_size] = fits ? flip + 1 - (1U << log_size) : 0;
+    window.unflipped_count[log_size] = window.flip[log_size] == 0 ? window.count[log_size] : 0;
   }
   window.count[4] = size >> 4;
 }

@@ -17,8 +17,9 @@ struct alignas(16) Window {
   u64 begin = 0;
   std::byte* host = nullptr;
   std::array<u64, 5> count{};  // by log2 of the size: how many aligned accesses fit
-  std::array<u64, 5> flip{};   // by log2 of the size: what to xor into the offset
-  std::array<u64, 2> unused{};
+  std::array<u64, 3> flip{};   // likewise: what to xor into the offset
+  std::array<u64, 3> unflipped_count{};  // 0 where there is a flip
+  u64 unused = 0;
 };
 static_assert(sizeof(Window) == 128);
 
@@ -114,7 +115,8 @@ class Memory {
     constexpr int log_size = std::countr_zero(Size);
     const u64 offset = address - window.begin;
     if (std::rotr(offset, log_size) >= window.count[log_size]) return nullptr;
-    return window.host + (offset ^ window.flip[log_size]);
+    if constexpr (log_size < 3) return window.host + (offset ^ window.flip[log_size]);
+    return window.host + offset;
   }
   [[nodiscard]] const Window& window(u64 address, bool write) const {
     return windows_[2 * ((address >> region_shift) & region_mask_) + (write ? 1 : 0)];

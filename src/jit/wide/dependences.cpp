@@ -93,7 +93,7 @@ void Dependences::find_carried() {
     }
     if (instr.form == Form::get && m.writes[instr.number] && find(instr.number) == nullptr &&
         body_.inductions.increment(instr.number) == none)
-      carried.push_back({instr.number, m.values[instr.number]});
+      carried.push_back({instr.number, ref, m.values[instr.number]});
   }
   if (carried.size() > 64) throw Unwidenable();
 }

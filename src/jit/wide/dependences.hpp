@@ -20,6 +20,7 @@ struct Carried {
   };
 
   Slot slot;
+  Ref first;  // its value as an iteration begins
   Ref next;
   Kind kind = Kind::delay;
   // For a reduction

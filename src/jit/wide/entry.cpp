@@ -20,8 +20,7 @@ Entry::Entry(Builder& b, LoopBody& body, const Dependences& dependences, const R
       dependences_(dependences),
       request_(request) {
   // A group is charged as one iteration.
-  const Int groups = p::div(p::max<s64>(m.get(machine::slot::budget), u64{0}), u64(body.length()));
-  plan.add_streams((groups + 1) * u64(trip));
+  plan.add_streams(trip);
   std::size_t pairs = 0;
   for (int store = 0; store < std::ssize(body.steps); ++store) {
     for (int other = 0; body.steps[store].access.write && other < std::ssize(body.steps); ++other) {
@@ -78,8 +77,9 @@ std::optional<V128> Entry::evaluate(Ref ref) {
   const machine::State& state = request_.core.state;
   const auto low = [](V128 value) { return value.lanes<u64>()[0]; };
   if (instr.form == Form::constant) return instr.constant;
+  if (instr.form == Form::read_fpscr) return state.fpscr;
   if (instr.form == Form::get) {
-    return instr.vector ? state.vecs[instr.number - machine::int_slots]
+return instr.vector ? state.vecs[instr.number - machine::int_slots]
                         : V128::from(std::array<u64, 2>{state.ints[instr.number], 0});
   }
   if (instr.form != Form::primitive && instr.form != Form::table_load) return std::nullopt;

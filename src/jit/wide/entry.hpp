@@ -39,6 +39,13 @@ class Entry {
     return ahead([&] { return m.read(slot); });
   }
 
+  /// The FPSCR.
+  Ref status() {
+    if (status_ == none)
+      status_ = ahead([&] { return b_.append({.form = Form::read_fpscr, .vector = true}); });
+    return status_;
+  }
+
   /// What a value of this block is for the core that waits to run it; nothing if it is loaded.
   std::optional<V128> now(Ref ref);
   /// If the flag that `make` builds is set now, code may rely on it: a run in which it is not goes
@@ -49,6 +56,13 @@ class Entry {
   /// The same for a mask.
   bool assume_all(auto make) {
     return assume([&] { return prim::eq(prim::sign_bits(Vec(make())), u64{0xFFFF}); });
+  }
+  /// Assumes that the flag is as it is now, and says if it is set. The last variant takes it as clear.
+  bool decide(auto make) {
+    if (!request_.may_specialise()) return false;
+    if (assume(make)) return true;
+    assume([&] { return make() ^ 1; });
+    return false;
   }
 
   [[nodiscard]] Edge exit_to(int rung) {
@@ -69,6 +83,7 @@ class Entry {
   const Dependences& dependences_;
   const Request& request_;
   std::map<Ref, std::optional<V128>> values_now_;
+  Ref status_ = none;
 };
 
 }  // namespace synth::jit::wide

@@ -99,9 +99,9 @@ Ref Lanes::arithmetic(Ref ref, Lane lane) {
     if (lane == Lane::f32 && !is_single(arg)) throw Unwidenable();
   }
   const Floats::Operands operands = operands_of(instr, lane, bytes(lane));
-  const bool propagates = dependences_.propagates(ref);
-  return (lane == Lane::f32 ? floats_.ppe<f32>(op, operands, propagates)
-                            : floats_.ppe<f64>(op, operands, propagates))
+  
+  return (lane == Lane::f32 ? floats_.ppe<f32>(op, operands, propagates(ref))
+                            : floats_.ppe<f64>(op, operands, propagates(ref)))
       .in(b_);
 }
 

@@ -1,15 +1,17 @@
 // Guest floats in a widened loop. The host computes them, and a check at the end of the group says
 // whether any could differ from the guest's in value or in flags. Nothing has been stored by then.
 //
-// With the least care, that is whenever a product, or on the SPU any number, leaves the middle half
-// of the exponents. With more, zeros pass, and then all that raises no new flag.
+// With the least care, that is whenever a factor or a product, or on the SPU any number, leaves the
+// middle half of the exponents. With more, zeros and quiet NaNs pass, and then all that raises no
+// new flag.
 #pragma once
 
-#include <functional>
+
 #include <map>
 #include <set>
 
 #include "jit/host_floats.hpp"
+#include "jit/wide/entry.hpp"
 
 namespace synth::jit::wide {
 
@@ -17,15 +19,11 @@ class Floats {
  public:
   using Operands = std::array<Vec, 3>;
 
-  /// `status` gives the FPSCR in each part of a vector of that size.
-  Floats(Builder& b, int care, std::function<Vec(int size)> status)
-      : b_(b), care_(care), status_(std::move(status)) {}
+  Floats(Builder& b, Entry& entry, int care) : b_(b), entry_(entry), care_(care) {}
 
-  /// Says that the guards have found a value to be in that middle half.
-  void take_as_ordinary(const Vec& x) { ordinary_.insert(x.in(b_)); }
-  [[nodiscard]] bool is_known(const Vec& x) const { return ordinary_.contains(x.in(b_)); }
+  /// `x` repeats `uniform`, which does not change in the loop. Guards may tie down its size.
   template <class T>
-  static Vec is_ordinary(const Vec& x);
+  void learn_size(const Vec& x, const Vec& uniform);
 
   /// With `propagates`, a later check sees an infinity or a NaN in the result.
   template <class T>
@@ -39,31 +37,68 @@ class Floats {
 
   Vec spu(semantics::SpuFloatOp op, const Operands& operands);
 
-  /// Fails the group if a lane of the mask is set.
+  /// Fails the group if the mask has a bit set.
   void refuse(const Vec& mask);
   /// Not zero if the group has failed.
   Int failure();
 
  private:
+  using Totals = std::map<std::pair<int, Lane>, Vec>;
+
+  [[nodiscard]] bool is_known(const Vec& x) const { return ordinary_.contains(x.in(b_)); }
+  [[nodiscard]] bool is_not_small(const Vec& x) const {
+    return is_known(x) || not_small_.contains(x.in(b_));
+  }
   template <class T>
   void require_ordinary(const Vec& x);
   template <class T>
-  void check_carefully(const Vec& result, const Vec& is_exact);
+  void require_finite(const Vec& x);
+  template <class T>
+  void require_not_infinite(const Vec& x);
+  template <class T>
+  void require_not_small(const Vec& x);
+  [[nodiscard]] bool may_underflow(semantics::FloatOp op, const Operands& operands) const;
+  template <class T>
+  void check_quickly(semantics::FloatOp op, const Operands& operands, const Vec& result,
+                     bool propagates);
+  template <class T>
+  void check_underflow(semantics::FloatOp op, const Operands& operands, const Vec& result);
+  template <class T>
+  void check_tiny(const Vec& result, auto is_exact);
   template <class T>
   Vec with_guest_nans(semantics::FloatOp op, const Operands& operands, const Vec& result);
+  /// The FPSCR in each part of a vector of that size.
+  Vec status(int size);
+  Vec flushed(const Vec& x);
   void require_ordinary_or_zero(const Vec& x);
   Vec exact_spu(semantics::SpuFloatOp op, Operands operands);
   [[nodiscard]] int size_of(const Vec& x) const { return b_[x.in(b_)].size; }
 
+  /// Combines `x` with the others of its size and type.
+  template <class T>
+  void gather(Totals& totals, const Vec& x, auto combine) {
+    const auto [entry, added] = totals.try_emplace({size_of(x), prim::lane_of<T>()}, x);
+    if (!added) entry->second = combine(x, entry->second);
+  }
+  template <class T>
+  void close(int size);
+
   Builder& b_;
+  Entry& entry_;
   int care_;
-  std::function<Vec(int size)> status_;
-  std::set<Ref> ordinary_;  // or checked in this group
-  std::set<Ref> refusals_;
+  // What is known of values, or checked in this group
+  std::set<Ref> ordinary_;
+  std::set<Ref> moderate_;   // in the middle quarter of the exponents
+  std::set<Ref> not_small_;  // zero, a NaN, or no smaller than an ordinary number
+  std::set<Ref> not_infinite_;
   std::set<Ref> quiet_;  // no signalling NaN
-  // By the size of the vectors, and for the second by that of the lanes
-  std::map<int, Vec> refused_;
-  std::map<std::pair<int, int>, Vec> all_ordinary_;
+  std::set<Ref> refusals_;
+
+  std::map<int, Vec> refused_;  // by size
+  Totals all_ordinary_;
+  Totals any_carry_;  // out of an exponent
+  Totals largest_;
+  Totals smallest_;
   std::map<int, std::pair<Vec, Vec>> extremes_;
 };
 

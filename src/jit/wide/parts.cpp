@@ -61,7 +61,7 @@ Ref Parts::repair(Ref ref) {
       body_[mask].is(Op::ne) && body_[mask].args == std::array{usual, usual, none} &&
       std::ranges::all_of(cold, [&](Ref each) { return body_[each].form == Form::primitive; });
   if (is_for_nans && ladder::care_of(request_.rung) > 0) return value(exact);
-  if (!is_for_nans || !dependences_.propagates(ref)) floats_.refuse({b_, value(mask)});
+  if (!is_for_nans || !propagates(ref)) floats_.refuse({b_, value(mask)});
   return value(usual);
 }
 

@@ -41,12 +41,7 @@ Widener::Widener(LoopBody& body, const Dependences& dependences, const Request& 
       function_(with_entry_block(body, request.vector_size)),
       b_(function_),
       entry_(b_, body, dependences, request, count, count * copies_),
-      floats_(b_, ladder::care_of(request.rung), [this](int size) {
-        return Vec(b_, spread(entry_.ahead([&] {
-                     return b_.append({.form = Form::read_fpscr, .vector = true});
-                   }),
-                              size));
-      }) {}
+      floats_(b_, entry_, ladder::care_of(request.rung)) {}
 
 Ref Widener::spread(Ref value, int size) {
   return size <= 16 || b_.is_constant(value) ? value : b_.rearrange(Form::spread, size, value);
@@ -79,16 +74,13 @@ Instr Widener::access(Form form, int step, int size, int iteration) {
 }
 
 bool Widener::is_huge(int step, u64 alignment) {
-  const auto holds = [&] {
-    const LoopPlan::Stream& own = stream(step);
-    return p::gt(own.room, machine::Memory::largest_cached) &
-           p::eq(own.first.base & (alignment - 1), u64{0}) &
-           p::gt(entry_.trips * u64(own.step), u64{4096});
-  };
-  if (!request_.may_specialise() || body_.machine.isa() == Isa::spu) return false;
-  if (entry_.assume(holds)) return true;
-  entry_.assume([&] { return holds() ^ 1; });  // so that a huge one gets its own variant
-  return false;
+  const LoopPlan::Stream& own = stream(step);
+  return body_.machine.isa() == Isa::ppc &&
+         entry_.decide([&] { return p::gt(own.room, machine::Memory::largest_cached); }) &&
+         entry_.decide([&] {
+           return p::eq(own.first.base & (alignment - 1), u64{0}) &
+                  p::gt(entry_.trips * u64(own.step), u64{4096});
+         });
 }
 
 Ref Widener::load_group(int step, int size) {
@@ -140,15 +132,19 @@ Floats::Operands Widener::operands_of(const Instr& instr, Lane lane, int size) {
     const Ref uniform = b_[lowered].form == Form::spread ? b_[lowered].args[0] : lowered;
     if (b_.is_constant(lowered) && size > 16) lowered = b_.rearrange(Form::spread, size, lowered);
     operands[i] = {b_, lowered};
-    const auto is_ordinary = [&] {
-      return (lane == Lane::f64 ? Floats::is_ordinary<f64>
-                                : Floats::is_ordinary<f32>)({b_, uniform});
-    };
-    if (body_.inductions.invariant(arg) && !floats_.is_known(operands[i]) &&
-        entry_.assume_all(is_ordinary))
-      floats_.take_as_ordinary(operands[i]);
+    if (!body_.inductions.invariant(arg)) continue;
+    lane == Lane::f64 ? floats_.learn_size<f64>(operands[i], {b_, uniform})
+                      : floats_.learn_size<f32>(operands[i], {b_, uniform});
   }
   return operands;
+}
+
+bool Widener::propagates(Ref ref) const {
+  const bool has_successor = in_chain() && iteration_ + 1 < count_;
+  return dependences_.propagates(ref) ||
+         (has_successor && std::ranges::any_of(dependences_.carried, [&](const Carried& carried) {
+            return carried.next == ref && dependences_.propagates(carried.first);
+          }));
 }
 
 void Widener::compute_group(States& states) {

@@ -42,6 +42,9 @@ class Widener {
   [[nodiscard]] Ref state_of(const Carried& carried) const { return states_.at(carried.slot); }
   [[nodiscard]] bool in_chain() const { return iteration_ >= 0; }
 
+  /// As in Dependences, or through the next step of a serial chain.
+  [[nodiscard]] bool propagates(Ref ref) const;
+
   /// `value` has 128 bits. A constant stays one.
   Ref spread(Ref value, int size);
   /// A vector whose part i is `part(i)`.

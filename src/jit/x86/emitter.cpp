@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <deque>
 
+#include "jit/x86/features.hpp"
 #include "jit/x86/operands.hpp"
 
 namespace synth::jit::x86 {
@@ -15,17 +16,6 @@ using asmjit::Label;
 using asmjit::Operand;
 namespace Inst = ax::Inst;
 using machine::State;
-
-ax::Mem state_field(std::size_t offset, unsigned size) {
-  return ax::ptr(state_register, static_cast<s32>(offset), size);
-}
-
-ax::Mem slot_memory(Slot slot) {
-  const auto index = static_cast<std::size_t>(slot);
-  if (holds_vector(slot))
-    return state_field(offsetof(State, vecs) + 16 * (index - machine::int_slots), 16);
-  return state_field(offsetof(State, ints) + 8 * index, 8);
-}
 
 class Emitter {
  public:
@@ -56,11 +46,16 @@ class Emitter {
     bool vector;
   };
 
+  void bind(const Label& label) {
+    a_.bind(label);
+    o_.forget_flags();
+  }
+
   /// Code that goes after all the blocks.
   Label out_of_line(std::function<void()> emit) {
     const Label label = a_.newLabel();
     cold_.emplace_back([this, label, emit = std::move(emit)] {
-      a_.bind(label);
+      bind(label);
       emit();
     });
     return label;
@@ -69,18 +64,18 @@ class Emitter {
   void emit_block(int index) {
     const Block& block = f_.blocks[index];
     if (block.loop_head) a_.align(asmjit::AlignMode::kCode, 32);
-    a_.bind(labels_[index]);
+    bind(labels_[index]);
     emit_list(block.code);
     const Edge* near = &block.next;
     if (block.condition) {
-      ax::CondCode code = emit_comparison(a_, o_, *block.condition);
+      ax::CondCode code = o_.test(*block.condition);
       const Edge* far = &block.taken;
       const bool loops_with_moves = far->block >= 0 && far->block <= index && !moves(*far).empty();
       if (far->block == index + 1 || loops_with_moves) {
         std::swap(near, far);
         code = ax::negateCond(code);
       }
-      a_.j(code, label_for(*far));
+      o_.keeping_flags([&] { a_.j(code, label_for(*far)); });
     }
     emit_edge(*near, index + 1);
   }
@@ -107,7 +102,7 @@ class Emitter {
       if (x.isReg() && y.isReg())
         return x.id() == y.id() && x.as<ax::Reg>().isVec() == y.as<ax::Reg>().isVec();
       if (!x.isMem() || !y.isMem()) return false;
-      return !y.as<ax::Mem>().hasBaseLabel() &&
+      return !y.as<ax::Mem>().hasBaseLabel() && y.as<ax::Mem>().baseId() == ax::rsp.id() &&
              x.as<ax::Mem>().offset() == y.as<ax::Mem>().offset();
     };
     while (!pending.empty()) {
@@ -132,9 +127,10 @@ class Emitter {
 
   void emit_edge(const Edge& edge, int following) {
     emit_list(edge.code);
-    for (const Write& write : edge.writes) o_.move(slot_memory(write.slot), write.value);
+    for (const Write& write : edge.writes) emit_set(write.slot, write.value);
     if (edge.block < 0) {
       o_.move(scratch2, edge.pc);
+      if (edge.cost >= 0) return emit_link(edge.cost, &f_[edge.pc]);
       if (edge.rung >= 0) a_.mov(ax::eax, edge.rung);
       a_.jmp(edge.rung >= 0   ? leave_to_rung_
              : edge.interpret ? leave_to_interpret_
@@ -145,40 +141,58 @@ class Emitter {
     if (edge.block != following) a_.jmp(labels_[edge.block]);
   }
 
-  /// The shared end of every exit, which brings the guest pc in rdx.
-  void emit_leaving() {
-    const auto close_frame = [&](const Label& label, std::optional<int> result) {
-      a_.bind(label);
-      if (result) a_.mov(ax::eax, *result);
-      if (f_.vector_size > 16) a_.vzeroupper();
-      if (std::ranges::count(f_.instrs, Form::stream, &Instr::form) != 0) a_.sfence();
-      a_.mov(state_field(offsetof(State, pc), 8), ax::rdx);
-      if (f_.hides_float_flags) a_.vldmxcsr(saved_flags_);
-      a_.add(ax::rsp, frame_size_);
-      a_.sub(slot_memory(slot_of(machine::slot::budget)), f_.guest_length);
-    };
-    const Label unlinked = a_.newLabel();
-    if (f_.vector_size > 16) {
-      close_frame(leave_to_rung_, std::nullopt);
-      a_.mov(ax::rcx, links_.rungs);
-      a_.mov(ax::rcx, ax::ptr(ax::rcx, ax::rax, 3));
-      a_.test(ax::rcx, ax::rcx);
-      a_.jz(unlinked);
-      a_.jmp(ax::rcx);
-    }
-    close_frame(leave_to_link_, link_next);
-    a_.jle(unlinked);
-    a_.mov(ax::rcx, links_.base);
-    a_.sub(ax::rdx, ax::rcx);
-    a_.cmp(ax::rdx, links_.size);
-    a_.jae(unlinked);
-    a_.mov(ax::rcx, links_.entries);
-    a_.mov(ax::rcx, ax::ptr(ax::rcx, ax::rdx, 1));
+  void close_frame(int cost) {
+    if (f_.vector_size > 16) a_.vzeroupper();
+    if (has_streams_) a_.sfence();
+    if (f_.hides_float_flags) a_.vldmxcsr(saved_flags_);
+    a_.add(ax::rsp, frame_size_);
+    a_.sub(slot_memory(slot_of(machine::slot::budget)), cost);
+  }
+
+  /// Jumps to the code that `entry` points at, if there is any.
+  void jump_through(const ax::Mem& entry, const Label& otherwise) {
+    a_.mov(ax::rcx, entry);
     a_.test(ax::rcx, ax::rcx);
-    a_.jz(unlinked);
+    a_.jz(otherwise);
     a_.jmp(ax::rcx);
-    close_frame(leave_to_interpret_, interpret_next);
-    a_.bind(unlinked);
+  }
+
+  /// Goes on at the guest pc in rdx, which `pc` may know. Each link is predicted on its own.
+  void emit_link(int cost, const Instr* pc = nullptr) {
+    close_frame(cost);
+    a_.jle(unlinked_);
+    const auto table = reinterpret_cast<u64>(links_.entries);
+    if (pc != nullptr && pc->form == Form::constant && pc->scalar() - links_.base < links_.size) {
+      a_.mov(ax::rcx, table + 2 * (pc->scalar() - links_.base));
+      return jump_through(ax::ptr(ax::rcx), unlinked_);
+    }
+    a_.mov(ax::rax, 0 - links_.base);
+    a_.add(ax::rax, ax::rdx);
+    a_.cmp(ax::rax, links_.size);
+    a_.jae(unlinked_);
+    a_.mov(ax::rcx, table);
+    jump_through(ax::ptr(ax::rcx, ax::rax, 1), unlinked_);
+  }
+
+  /// The shared ends of the exits, which bring the guest pc in rdx.
+  void emit_leaving() {
+    const Label done = a_.newLabel();
+    if (f_.vector_size > 16) {
+      a_.bind(leave_to_rung_);
+      close_frame(f_.guest_length);
+      a_.mov(ax::rcx, links_.rungs);
+      jump_through(ax::ptr(ax::rcx, ax::rax, 3), done);
+    }
+    a_.bind(leave_to_link_);
+    emit_link(f_.guest_length);
+    a_.bind(leave_to_interpret_);
+    close_frame(f_.guest_length);
+    a_.mov(ax::eax, interpret_next);
+    a_.jmp(done);
+    a_.bind(unlinked_);
+    a_.mov(ax::eax, link_next);
+    a_.bind(done);
+    a_.mov(state_field(offsetof(State, pc), 8), ax::rdx);
     a_.ret();
   }
 
@@ -186,10 +200,11 @@ class Emitter {
     for (const Ref ref : list) {
       const Instr& instr = f_[ref];
       switch (instr.form) {
+        case Form::logic:
         case Form::primitive: (instr.vector ? emit_vector : emit_scalar)(a_, o_, f_, ref); break;
         case Form::copy: o_.move(o_.source(ref), instr.args[0]); break;
-        case Form::get: o_.finish(ref, slot_memory(instr.number)); break;
-        case Form::set: o_.move(slot_memory(instr.number), instr.args[0]); break;
+        case Form::get: o_.keeping_flags([&] { emit_get(ref); }); break;
+        case Form::set: emit_set(instr.number, instr.args[0]); break;
         case Form::read_fpscr: o_.finish(ref, state_field(offsetof(State, fpscr), 16)); break;
         case Form::set_rounding:
           a_.mov(new_mode_, _MM_MASK_MASK | (instr.number != 0 ? _MM_ROUND_TOWARD_ZERO : 0));
@@ -197,6 +212,7 @@ class Emitter {
           break;
         case Form::table_load:
         case Form::load: emit_load(ref); break;
+        case Form::broadcast: emit_broadcast(ref); break;
         case Form::store: emit_store(instr); break;
         case Form::stream:
           a_.vmovntps(address(instr), o_.in_register(instr.args[2], vector_scratch));
@@ -206,7 +222,7 @@ class Emitter {
         case Form::repair:
         case Form::detour: emit_repair(ref); break;
         case Form::exit_if:
-          a_.j(emit_comparison(a_, o_, {instr.op, instr.lane, instr.args[0], instr.args[1]}),
+          a_.j(o_.test({instr.op, instr.lane, instr.args[0], instr.args[1]}),
                label_for(f_.exits[instr.number]));
           break;
         case Form::spread:
@@ -220,6 +236,31 @@ class Emitter {
         case Form::parameter: break;
       }
     }
+  }
+
+  /// A flag is read as a byte, since a wider load would wait for a byte that has just been stored.
+  void emit_get(Ref ref) {
+    ax::Mem from = slot_memory(f_[ref].number);
+    if (!holds_flag(f_[ref].number) || o_.source(ref) == from) return o_.finish(ref, from);
+    from.setSize(1);
+    a_.movzx(o_.target(ref).r32(), from);
+    o_.finish(ref, o_.target(ref));
+  }
+
+  void emit_set(Slot slot, Ref value) {
+    ax::Mem to = slot_memory(slot);
+    if (!f_[value].folded || f_[value].form != Form::primitive)
+      return o_.keeping_flags([&] { o_.move(to, value); });
+    to.setSize(1);
+    const ax::CondCode holds = o_.test(value);
+    o_.keeping_flags([&] { a_.set(holds, to); });
+  }
+
+  void emit_broadcast(Ref ref) {
+    ax::Mem from = address(f_[ref]);
+    from.setSize(prim::size_of(f_[ref].lane));
+    a_.emit(broadcast_instruction(f_[ref].lane), o_.vector_target(ref), from);
+    o_.finish(ref, o_.vector_target(ref));
   }
 
   /// Leaves the second scratch register free.
@@ -248,9 +289,11 @@ class Emitter {
 
   void emit_store(const Instr& instr) {
     const ax::Mem to = address(instr);
-    if (instr.vector && to.size() < 16) {
+    const Instr& data = f_[instr.args[2]];
+    const bool is_lane = data.folded && data.is(Op::extract);
+    if ((instr.vector && to.size() < 16) || is_lane) {
       a_.emit(to.size() == 8 ? Inst::kIdVmovq : Inst::kIdVmovd, to,
-              o_.in_register(instr.args[2], vector_scratch));
+              o_.in_register(is_lane ? data.args[0] : instr.args[2], vector_scratch).xmm());
       return;
     }
     if (to.size() >= 8) return o_.move(to, instr.args[2]);
@@ -272,7 +315,10 @@ class Emitter {
     const Label done = a_.newLabel();
     ax::CondCode is_rare = ax::CondCode::kNZ;
     if (instr.form == Form::detour) {
-      is_rare = emit_comparison(a_, o_, f_.detours.at(instr.number));
+      is_rare = o_.test(f_.detours.at(instr.number));
+    } else if (instr.alarm != Alarm::any) {
+      a_.emit(Inst::kIdVptest, o_.in_register(instr.args[0], vector_scratch), o_.source(instr.args[1]));
+      is_rare = instr.alarm == Alarm::all ? ax::CondCode::kC : ax::CondCode::kBE;
     } else {
       const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch);
       a_.vptest(mask, mask);
@@ -283,7 +329,7 @@ class Emitter {
            a_.jmp(done);
          }));
     o_.move(o_.source(ref), instr.args[0]);
-    a_.bind(done);
+    bind(done);
   }
 
   ax::Assembler& a_;
@@ -298,6 +344,8 @@ class Emitter {
   Label leave_to_link_ = a_.newLabel();
   Label leave_to_interpret_ = a_.newLabel();
   Label leave_to_rung_ = a_.newLabel();
+  Label unlinked_ = a_.newLabel();
+  bool has_streams_ = std::ranges::count(f_.instrs, Form::stream, &Instr::form) != 0;
   std::deque<std::function<void()>> cold_;
 };
 

@@ -87,6 +87,12 @@ asmjit::InstId lane_instruction(Op op, Lane lane) {
   return id == 0 && has_avx512() ? avx512_instructions(op)[index] : id;
 }
 
+asmjit::InstId broadcast_instruction(Lane lane) {
+  constexpr std::array ids{Inst::kIdVpbroadcastb, Inst::kIdVpbroadcastw, Inst::kIdVpbroadcastd,
+                           Inst::kIdVpbroadcastq};
+  return ids[std::countr_zero(static_cast<unsigned>(prim::size_of(lane)))];
+}
+
 std::optional<u64> uniform_count(const Instr& count, Lane lane) {
   if (count.form != Form::constant) return std::nullopt;
   const V128 repeated = prim::evaluate_scalar(Op::splat, lane, count.scalar(), 0, 0);
@@ -101,6 +107,15 @@ asmjit::InstId shift_instruction(Op op, Lane lane) {
                          0, Inst::kIdVpsraw, Inst::kIdVpsrad};
   if (op != Op::shl && op != Op::shr) return 0;
   return (op == Op::shl ? left : right)[static_cast<std::size_t>(lane)];
+}
+
+int apply_truth_table(int table, int a, int b, int c) {
+  int result = 0;
+  for (int row = 0; row < 8; ++row) {
+    const auto bit = [row](int column) { return (column >> row) & 1; };
+    result |= ((table >> (4 * bit(a) + 2 * bit(b) + bit(c))) & 1) << row;
+  }
+  return result;
 }
 
 }  // namespace synth::jit::x86

@@ -8,6 +8,7 @@
 #include "jit/x86/emitter.hpp"
 #include "jit/x86/features.hpp"
 #include "jit/x86/operands.hpp"
+#include "jit/x86/passes.hpp"
 
 namespace synth::jit::host {
 namespace {
@@ -27,6 +28,7 @@ Executable assemble(const std::function<void(ax::Assembler&)>& emit) {
   code.init(asmjit::Environment::host());
   code.setErrorHandler(&thrower);
   ax::Assembler a(&code);
+  a.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);
   emit(a);
   code.flatten();
   return {code.codeSize(), [&](std::span<std::byte> pages) {
@@ -88,6 +90,9 @@ std::optional<Executable> compile(Function function, const Links& links) {
   if (function.vector_size > 16 &&
       std::ranges::count(function.instrs, Form::call, &Instr::form) != 0)
     return std::nullopt;
+  x86::merge_logic(function);
+  x86::preload_constants(function);
+  x86::fold_operands(function);
 
   return assemble([&](ax::Assembler& a) {
     x86::emit_function(a, function, links, bridges().call_helper.start());

@@ -1,6 +1,7 @@
 // Expands the vector primitives that x86 lacks. What has no expansion calls the portable code.
 #include "jit/values.hpp"
 #include "jit/x86/features.hpp"
+#include "jit/x86/passes.hpp"
 
 namespace synth::jit::x86 {
 namespace {

@@ -1,5 +1,6 @@
 #include "jit/x86/operands.hpp"
 
+#include <cstddef>
 #include <numeric>
 
 #include "jit/registers.hpp"
@@ -16,6 +17,14 @@ std::array<std::vector<int>, 2> banks(bool is_evex) {
 
 }  // namespace
 
+ax::Mem slot_memory(Slot slot) {
+  using machine::State;
+  const auto index = static_cast<std::size_t>(slot);
+  if (holds_vector(slot))
+    return state_field(offsetof(State, vecs) + 16 * (index - machine::int_slots), 16);
+  return state_field(offsetof(State, ints) + 8 * index, 8);
+}
+
 Operands::Operands(ax::Assembler& assembler, const Function& function)
     : a_(assembler),
       f_(function),
@@ -24,6 +33,8 @@ Operands::Operands(ax::Assembler& assembler, const Function& function)
 
 asmjit::Operand Operands::source(Ref ref, int size) {
   const Instr& instr = f_[ref];
+  if (instr.is_steady && location(ref).reg < 0) return slot_memory(instr.number);
+  if (instr.folded) return ax::ptr(in_register(instr.args[0], scratch2), instr.number, 8);
   if (instr.form != Form::constant) {
     const regalloc::Location place = location(ref);
     const int own = instr.vector ? std::max<int>(instr.size, 16) : 8;

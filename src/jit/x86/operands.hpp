@@ -19,6 +19,11 @@ inline constexpr ax::Xmm vector_scratch = ax::xmm15, vector_scratch2 = ax::xmm14
                          vector_scratch3 = ax::xmm13;
 inline constexpr int vector_registers = 13;
 
+inline ax::Mem state_field(std::size_t offset, unsigned size) {
+  return ax::ptr(state_register, static_cast<s32>(offset), size);
+}
+ax::Mem slot_memory(Slot slot);
+
 inline ax::Vec sized(const ax::Vec& reg, int size) {
   return size == 64 ? ax::Vec(reg.zmm()) : size == 32 ? ax::Vec(reg.ymm()) : reg.xmm();
 }
@@ -36,7 +41,8 @@ class Operands {
   /// Whether vector instructions need their AVX-512 forms.
   [[nodiscard]] bool is_evex() const { return f_.vector_size == 64; }
 
-  /// A register or memory. A vector constant takes the size given.
+  /// A register or memory. A vector constant takes the size given, and a folded load may take the
+  /// second scratch register.
   asmjit::Operand source(Ref ref, int size = 16);
   /// The same, or an immediate if the value is a scalar that fits one.
   asmjit::Operand source_or_immediate(Ref ref);
@@ -55,9 +61,37 @@ class Operands {
     move(to, source_or_immediate(ref), f_[ref].vector);
   }
 
+  /// Compares, unless the flags still tell, and returns the code under which the condition holds.
+  ax::CondCode test(const Condition& condition);
+  /// The same for a flag, which may be a folded comparison.
+  ax::CondCode test(Ref flag);
+  /// Runs `emit`, which leaves the flags alone and binds no label.
+  void keeping_flags(auto emit) {
+    const bool are_current = flags_.offset == a_.offset();
+    emit();
+    if (are_current) flags_.offset = a_.offset();
+  }
+  void forget_flags() { flags_ = {}; }
+  /// A comparison of vectors, into k1.
+  void compare_to_mask(const Instr& comparison);
+
   void emit_pool();
 
  private:
+  /// What was last compared, and where the code ended while the flags still held that.
+  struct Flags {
+    Ref a = none;
+    Ref b = none;
+    bool of_floats = false;
+    std::size_t offset = 0;
+  };
+
+  // In comparisons.cpp
+  void compare(const Condition& condition);
+  void test_signs(Ref vector);
+  ax::Vec as_double(Ref scalar, const ax::Vec& spare);
+
+  Flags flags_;
   ax::Assembler& a_;
   const Function& f_;
   regalloc::Solution solution_;
@@ -66,10 +100,9 @@ class Operands {
   std::unordered_map<Ref, int> pool_offsets_;
 };
 
-// In scalar.cpp, vector.cpp and rearrange.cpp
+// In comparisons.cpp, scalar.cpp, vector.cpp and rearrange.cpp
 
-/// Compares, and returns the condition code under which the comparison holds.
-ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Condition& condition);
+asmjit::Imm comparison_predicate(const Instr& comparison);
 void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 void emit_vector(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 

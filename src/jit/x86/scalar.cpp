@@ -23,8 +23,11 @@ class ScalarEmitter {
   /// Returns the register that holds the result.
   ax::Gp emit() {
     if (prim::is_comparison(instr_.op)) {
-      a_.set(emit_comparison(a_, o_, {instr_.op, instr_.lane, x_, y_}), scratch.r8());
-      a_.movzx(target_.r32(), scratch.r8());
+      const ax::CondCode holds = o_.test({instr_.op, instr_.lane, x_, y_});
+      o_.keeping_flags([&] {
+        a_.set(holds, scratch.r8());
+        a_.movzx(target_.r32(), scratch.r8());
+      });
       return target_;
     }
     switch (instr_.op) {
@@ -42,11 +45,7 @@ class ScalarEmitter {
       case Op::div: return divide();
       case Op::min:
       case Op::max: return extreme();
-      case Op::select:
-        a_.emit(Inst::kIdCmp, o_.source(x_), 0);
-        o_.move(scratch, instr_.args[2]);
-        a_.emit(Inst::kIdCmovne, scratch, o_.source(y_));
-        return scratch;
+      case Op::select: return choose(o_.test(x_), y_, instr_.args[2]);
       case Op::shl: return shift(Inst::kIdShl, Inst::kIdShlx);
       case Op::shr:
         return signed_ ? shift(Inst::kIdSar, Inst::kIdSarx) : shift(Inst::kIdShr, Inst::kIdShrx);
@@ -68,23 +67,32 @@ class ScalarEmitter {
   }
 
   ax::Gp binary(asmjit::InstId id) {
-    if (o_.source_or_immediate(y_) == target_ && x_ != y_) {
-      if (id == Inst::kIdSub) {
-        target_ = scratch;
-      } else {
-        std::swap(x_, y_);
-      }
-    }
-    o_.move(target_, x_);
-    return into(id, o_.source_or_immediate(y_));
+    asmjit::Operand x = o_.source_or_immediate(x_);
+    asmjit::Operand y = o_.source_or_immediate(y_);
+    if (y == target_ && id != Inst::kIdSub) std::swap(x, y);
+    const bool needs_target = y == target_ || (y.isMem() && y.as<ax::Mem>().hasBaseReg() &&
+                                               y.as<ax::Mem>().baseId() == target_.id());
+    if (needs_target && x != target_) target_ = scratch;
+    o_.move(target_, x, false);
+    return into(id, y);
   }
 
   ax::Gp add() {
+    if (f_[y_].folded) return binary(Inst::kIdAdd);
     const asmjit::Operand x = o_.source_or_immediate(x_);
     const asmjit::Operand y = o_.source_or_immediate(y_);
     if (!x.isReg() || y.isMem() || x == target_ || y == target_) return binary(Inst::kIdAdd);
     if (y.isReg()) return into(Inst::kIdLea, ax::ptr(x.as<ax::Gp>(), y.as<ax::Gp>()));
     return into(Inst::kIdLea, ax::ptr(x.as<ax::Gp>(), y.as<asmjit::Imm>().valueAs<s32>()));
+  }
+
+  ax::Gp choose(ax::CondCode holds, Ref first, Ref otherwise) {
+    if (o_.source_or_immediate(first) == target_) {
+      std::swap(first, otherwise);
+      holds = ax::negateCond(holds);
+    }
+    o_.move(target_, otherwise);
+    return into(Inst::cmovccFromCond(holds), o_.source(first));
   }
 
   ax::Gp divide() {
@@ -113,12 +121,8 @@ class ScalarEmitter {
   }
 
   ax::Gp extreme() {
-    const ax::CondCode greater = signed_ ? ax::CondCode::kG : ax::CondCode::kA;
-    o_.move(scratch, x_);
-    a_.emit(Inst::kIdCmp, scratch, o_.source(y_));
-    a_.emit(Inst::cmovccFromCond(instr_.op == Op::min ? greater : ax::negateCond(greater)), scratch,
-            o_.source(y_));
-    return scratch;
+    const ax::CondCode greater = o_.test({Op::gt, instr_.lane, x_, y_});
+    return instr_.op == Op::max ? choose(greater, x_, y_) : choose(greater, y_, x_);
   }
 
   ax::Gp shift(asmjit::InstId by_constant, asmjit::InstId by_register) {
@@ -182,18 +186,6 @@ class ScalarEmitter {
 };
 
 }  // namespace
-
-ax::CondCode emit_comparison(ax::Assembler& a, Operands& operands, const Condition& condition) {
-  using ax::CondCode;
-  constexpr std::array codes{std::array{CondCode::kE, CondCode::kNE, CondCode::kA, CondCode::kAE},
-                             std::array{CondCode::kE, CondCode::kNE, CondCode::kG, CondCode::kGE}};
-  const CondCode code = codes[prim::is_signed(condition.lane) ? 1 : 0]
-                             [static_cast<int>(condition.op) - static_cast<int>(Op::eq)];
-  const bool swapped = operands.source_or_immediate(condition.a).isImm();
-  const ax::Gp left = operands.in_register(swapped ? condition.b : condition.a, scratch);
-  a.emit(Inst::kIdCmp, left, operands.source_or_immediate(swapped ? condition.a : condition.b));
-  return swapped ? ax::reverseCond(code) : code;
-}
 
 void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref) {
   operands.finish(ref, ScalarEmitter(a, operands, f, ref).emit());

@@ -1,4 +1,6 @@
 // Primitives with a vector result. legalize.cpp has left only those that are handled here.
+#include <algorithm>
+
 #include "jit/x86/features.hpp"
 #include "jit/x86/operands.hpp"
 
@@ -35,6 +37,7 @@ class VectorEmitter {
   /// Returns the register that holds the result.
   ax::Vec emit() {
     const Op op = instr_.op;
+    if (instr_.form == Form::logic) return logic(instr_.number);
     if (prim::is_comparison(op) && (prim::is_float(instr_.lane) || o_.is_evex())) return compare();
     if (const asmjit::InstId id = shift_instruction(op, instr_.lane); id != 0) {
       if (const auto count = uniform_count(f_[y_], instr_.lane)) return into(id, first(), *count);
@@ -42,7 +45,7 @@ class VectorEmitter {
     switch (op) {
       case Op::splat: return splat();
       case Op::and_not: return into(Inst::kIdVpandn, in_register(y_, vector_scratch), source(x_));
-      case Op::select: return select();
+      case Op::select: return logic(0xCA);
       case Op::fma: return fma();
       case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, source(x_));
       case Op::to_double: return into(Inst::kIdVcvtps2pd, first());
@@ -70,21 +73,13 @@ class VectorEmitter {
   }
 
   ax::Vec compare() {
-    const int relation = static_cast<int>(instr_.op) - static_cast<int>(Op::eq);
-    constexpr std::array of_floats{ax::VCmpImm::kEQ_OQ, ax::VCmpImm::kNEQ_UQ, ax::VCmpImm::kGT_OQ,
-                                   ax::VCmpImm::kGE_OQ};
-    constexpr std::array of_integers{ax::VPCmpImm::kEQ, ax::VPCmpImm::kNE, ax::VPCmpImm::kGT,
-                                     ax::VPCmpImm::kGE};
-    constexpr std::array ids{Inst::kIdVpcmpub, Inst::kIdVpcmpuw, Inst::kIdVpcmpud, Inst::kIdVpcmpuq,
-                             Inst::kIdVpcmpb,  Inst::kIdVpcmpw,  Inst::kIdVpcmpd,  Inst::kIdVpcmpq,
-                             Inst::kIdVcmpps,  Inst::kIdVcmppd};
     constexpr std::array to_mask{Inst::kIdVpmovm2b, Inst::kIdVpmovm2w, Inst::kIdVpmovm2d,
                                  Inst::kIdVpmovm2q};
-    const asmjit::InstId id = ids[static_cast<int>(instr_.lane)];
-    const asmjit::Imm predicate = prim::is_float(instr_.lane) ? asmjit::Imm(of_floats[relation])
-                                                              : asmjit::Imm(of_integers[relation]);
-    if (!o_.is_evex()) return into(id, first(), source(y_), predicate);
-    a_.emit(id, ax::k1, first(), source(y_), predicate);
+    if (!o_.is_evex()) {
+      return into(single_ ? Inst::kIdVcmpps : Inst::kIdVcmppd, first(), source(y_),
+                  comparison_predicate(instr_));
+    }
+    o_.compare_to_mask(instr_);
     return into(to_mask[std::countr_zero(static_cast<unsigned>(prim::size_of(instr_.lane)))],
                 ax::k1);
   }
@@ -96,15 +91,20 @@ class VectorEmitter {
     return target_;
   }
 
-  /// Its first operand is also its result, and the truth table says which one that is.
-  ax::Vec select() {
-    const auto with = [&](Ref second, Ref third, int table) {
-      return into(Inst::kIdVpternlogd, in_register(second, vector_scratch2), source(third), table);
-    };
-    if (source(y_) == target_) return with(x_, z_, 0xE2);
-    if (source(z_) == target_) return with(x_, y_, 0xB8);
-    o_.move(target_, x_);
-    return with(y_, z_, 0xCA);
+  /// The instruction's first operand is also its result, and only its last can be in memory.
+  ax::Vec logic(int table) {
+    std::array<int, 3> order{0, 1, 2};
+    const auto arg = [&](int i) { return instr_.args[i] != none ? instr_.args[i] : x_; };
+    std::ranges::stable_sort(order, {}, [&](int i) {
+      return source(arg(i)) == target_ ? 0 : source(arg(i)).isReg() ? 1 : 2;
+    });
+    if (source(arg(order[0])) != target_ && source(arg(order[1])).isMem())
+      std::swap(order[0], order[1]);
+    std::array<int, 3> columns{};
+    for (std::size_t i = 0; i < order.size(); ++i) columns[order[i]] = truth_columns[i];
+    o_.move(target_, arg(order[0]));
+    return into(Inst::kIdVpternlogd, in_register(arg(order[1]), vector_scratch2),
+                source(arg(order[2])), apply_truth_table(table, columns[0], columns[1], columns[2]));
   }
 
   ax::Vec fma() {
@@ -124,10 +124,8 @@ class VectorEmitter {
   }
 
   ax::Vec splat() {
-    constexpr std::array ids{Inst::kIdVpbroadcastb, Inst::kIdVpbroadcastw, Inst::kIdVpbroadcastd,
-                             Inst::kIdVpbroadcastq};
     into(Inst::kIdVmovq, source(x_));
-    return into(ids[std::countr_zero(static_cast<unsigned>(prim::size_of(instr_.lane)))], target_);
+    return into(broadcast_instruction(instr_.lane), target_);
   }
 
   ax::Assembler& a_;

@@ -1,0 +1,94 @@
+// The SPU's singles in a widened loop, which runs with the host rounding towards zero.
+#include "jit/wide/floats.hpp"
+
+namespace synth::jit::wide {
+namespace {
+
+namespace p = prim;
+using p::all;
+using semantics::SpuFloatOp;
+
+constexpr u32 overflow = 4, underflow = 2, differs = 1;  // in each word of the FPSCR
+
+}  // namespace
+
+
+
+/// Doubling drops the sign, and one less takes a zero to the top.
+void Floats::require_ordinary_or_zero(const Vec& x) {
+  if (!ordinary_.insert(x.in(b_)).second) return;
+  const Vec doubled = p::add<u32>(x, x);
+  const Vec lowered = p::add<u32>(doubled, ~V128{});
+  const auto [entry, added] = extremes_.try_emplace(size_of(x), lowered, doubled);
+  auto& [least, most] = entry->second;
+  if (added) return;
+  least = p::min<u32>(least, lowered);
+  most = p::max<u32>(most, doubled);
+}
+
+/// A denormal counts as zero, and raises the flag that says so.
+Vec Floats::flushed(const Vec& x) {
+  if (is_known(x)) return x;
+  const Vec size = magnitude<f32>(x);
+  const Vec is_normal = p::gt<s32>(size, all<u32>(0x7FFFFF));
+  const Vec is_news = p::eq<u32>(status(size_of(x)) & all<u32>(differs), V128{});
+  refuse(p::and_not(size, is_normal) & is_news);
+  return x & is_normal;
+}
+
+Vec Floats::spu(SpuFloatOp op, const Operands& operands) {
+  if (care_ == 2) return exact_spu(op, operands);
+  if (care_ == 0) {
+    const Vec result = host_result(op, operands[0], operands[1], operands[2]);
+    for (const Vec& x : {operands[0], operands[1], operands[2], result}) require_ordinary<f32>(x);
+    return result;
+  }
+  const Vec a = flushed(operands[0]);
+  const Vec b = flushed(operands[1]);
+  const Vec c = flushed(operands[2]);
+  // Adding +0 turns a -0 into that.
+  const Vec result = op == SpuFloatOp::mul ? p::fma<f32>(a, b, V128{})
+                                           : p::add<f32>(host_result(op, a, b, c), V128{});
+  for (const Vec& x : {a, b, c, result}) require_ordinary_or_zero(x);
+  return result;
+}
+
+/// In doubles, which hold every product exactly and the whole range of the SPU's singles.
+Vec Floats::exact_spu(SpuFloatOp op, Operands operands) {
+  constexpr u32 rebias = 896 << 20;
+  const V128 odd_words = V128::of(0, ~0U, 0, ~0U);
+  const V128 half = all<u64>(32);
+  // From the words of the even and of the odd lanes to the low and the high ones, and back.
+  const auto transpose = [&](const Vec& x, const Vec& y) {
+    return std::pair(p::select(odd_words, p::shl<u64>(y, half), x),
+                     p::select(odd_words, y, p::shr<u64>(x, half)));
+  };
+  Vec unusual;
+  Operands odd;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Vec x = operands[i];
+    const Vec size = magnitude<f32>(x);
+    const Vec is_normal = p::gt<s32>(size, all<u32>(0x7FFFFF));
+    unusual = unusual | p::gt<s32>(size, all<u32>(0x7F7FFFFF)) |
+              p::and_not(p::gt<s32>(size, V128{}), is_normal);
+    const Vec high =
+        p::add<u32>(p::shr<u32>(size, all<u32>(3)), all<u32>(rebias)) | (x & signs<f32>());
+    std::tie(operands[i], odd[i]) =
+        transpose(p::shl<u32>(x, all<u32>(29)) & is_normal, high & is_normal);
+  }
+  const auto [low, high] = transpose(host_result<f64>(op, operands[0], operands[1], operands[2]),
+                                     host_result<f64>(op, odd[0], odd[1], odd[2]));
+  const Vec size = magnitude<f32>(high);
+  const auto reaches = [&](u32 exponent) {
+    return p::gt<s32>(size, all<u32>(rebias + (exponent << 20) - 1));
+  };
+  const Vec vanishes = p::and_not(p::gt<s32>(size, V128{}), reaches(1));
+  const Vec flags = ((unusual | vanishes | reaches(255)) & all<u32>(differs)) |
+                    (vanishes & all<u32>(underflow)) | (reaches(256) & all<u32>(overflow));
+  refuse(p::gt<s32>(p::and_not(flags, status(size_of(flags))), V128{}));
+  const Vec single = p::shl<u32>(p::sub<u32>(size, all<u32>(rebias)), all<u32>(3)) |
+                     p::shr<u32>(low, all<u32>(29));
+  return (((single | reaches(256)) & ~signs<f32>()) | (high & signs<f32>())) & reaches(1);
+}
+
+}  // namespace synth::jit::wide
