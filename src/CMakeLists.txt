@@ -19,6 +19,8 @@ synth_warnings(synth)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   include(${PROJECT_SOURCE_DIR}/cmake/asmjit.cmake)
+  # The interpreter's vectors need a byte shuffle. NumPy asks for the same level.
+  target_compile_options(synth PRIVATE -msse4.2)
   file(GLOB host_sources CONFIGURE_DEPENDS jit/x86/*.cpp)
   target_sources(synth PRIVATE ${host_sources} $<TARGET_OBJECTS:synth_asmjit>)
   target_include_directories(synth SYSTEM PRIVATE ${asmjit_include})

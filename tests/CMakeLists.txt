@@ -11,8 +11,9 @@ else()
   target_link_libraries(synth_tests PRIVATE Catch2::Catch2)
 endif()
 # The tests change the rounding mode of the host. More optimisation would only slow their build.
-target_compile_options(synth_tests PRIVATE -frounding-math -ffp-contract=off -O1)
-synth_warnings(synth_tests)
+target_compile_options(synth_tests PRIVATE -frounding-math -O1
+                       $<TARGET_PROPERTY:synth,COMPILE_OPTIONS>)
+
 
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)

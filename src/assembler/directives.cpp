@@ -42,7 +42,7 @@ void integers(const Unit& u, Scanner& in) {
 
 template <class T>
 void floats(const Unit& u, Scanner& in) {
-  const DefaultFloatMode float_mode;
+  const FloatMode float_mode;
   each_argument(in, [&](Position position) {
     std::string_view text = in.argument();
     // GNU as allows a zero and a letter in front, as in 0f1.5.

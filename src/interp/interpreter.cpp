@@ -47,7 +47,7 @@ Decoded decode(Isa isa, u64 address, u32 word) {
   return decoded;
 }
 
-bool run_from(Core& core, const Decoded* first) {
+[[gnu::always_inline]] inline bool run_from(Core& core, const Decoded* first) {
   const Decoded* next = first;
   Flow flow = Flow::next;
   try {
@@ -85,6 +85,17 @@ bool Interpreter::run_block(Core& core) const {
   const std::array step{decode(isa_, pc, code.word(pc)),
                         Decoded{end_of_text, {}, static_cast<u32>(pc + 4)}};
   return run_from(core, step.data());
+}
+
+void Interpreter::run_on(Core& core) const {
+  const machine::State& state = core.state;
+  const bool is_spu = isa_ == Isa::spu;
+  const u64 base = base_;
+  const std::span text(decoded_.data(), decoded_.size() - 1);
+  while (static_cast<s64>(state[machine::slot::budget]) > 0 && (state.pc - base) / 4 < text.size() &&
+         !(is_spu && state[machine::slot::interrupts_enabled] != 0) &&
+         run_from(core, &text[(state.pc - base) / 4])) {
+  }
 }
 
 }  // namespace synth::interp

@@ -19,7 +19,8 @@ struct Decoded {
   u32 address;
 };
 
-/// The decoded text of a program. Any number of cores may run it at once.
+/// The decoded text of a program. Any number of cores may run it at once. The host must round as
+/// their singles do.
 class Interpreter {
  public:
   Interpreter(Isa isa, u64 base, std::span<const u32> words);
@@ -29,6 +30,8 @@ class Interpreter {
   /// Runs from the core's pc through the next taken branch, or until the core needs attention.
   /// Returns whether it branched. On a Trap the pc is that of the instruction at fault.
   bool run_block(machine::Core& core) const;
+  /// Runs block after block, while the core stays in the text and needs no attention.
+  void run_on(machine::Core& core) const;
 
  private:
   Isa isa_;

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "interp/host_floats.hpp"
 #include "interp/interpreter.hpp"
 #include "isa/table.hpp"
 #include "machine/checker.hpp"
@@ -99,7 +100,8 @@ class ValueMachine {
   }
 
   void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, V128 a, V128 b, V128 c) {
-    const auto result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    auto result = quick_ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    if (!result) result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
     if (result) set(target, V128::all(*result));
   }
   std::array<u64, 4> ppe_compare(bool ordered, V128 a, V128 b) {
@@ -107,6 +109,7 @@ class ValueMachine {
     return {field >> 3, (field >> 2) & 1, (field >> 1) & 1, field & 1};
   }
   V128 spu_single(semantics::SpuFloatOp op, V128 a, V128 b, V128 c) {
+    if (const auto result = quick_spu_single(op, a, b, c)) return *result;
     return call(semantics::spu_single, static_cast<int>(op), a, b, c);
   }
 

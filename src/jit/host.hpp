@@ -28,7 +28,7 @@ struct Return {
   int rung;        // of the loop at the pc, which has yet to be translated; or -1
 };
 
-/// Runs regions from `code` on, in the float mode that translations of `isa` assume.
+/// Runs regions from `code` on. The host must round as the singles of `isa` do.
 Return run(const void* code, machine::State& state, Isa isa);
 
 }  // namespace synth::jit::host

@@ -35,7 +35,8 @@ void Executor::catch_up_with_text() {
 }
 
 void Executor::run_slice() {
-  const DefaultFloatMode float_mode;
+  using Rounding = FloatMode::Rounding;
+  const FloatMode float_mode(core_->isa == Isa::spu ? Rounding::to_zero : Rounding::to_nearest);
   machine::Core& core = *core_;
   machine::State& state = core.state;
   const machine::Storage& storage = core.code();
@@ -59,6 +60,7 @@ void Executor::run_slice() {
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);
+      if (!code_->jit && !interpret_next_) code_->interpreter.run_on(core);
     }
     if (spu != nullptr) {
       state.pc %= spu::local_store_size;

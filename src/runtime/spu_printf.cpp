@@ -123,7 +123,7 @@ void LocalStoreView::write_words(u32 address, std::initializer_list<u32> words) 
 }
 
 std::string spu_printf(const LocalStoreView& store, std::string_view format, u32 list) {
-  const DefaultFloatMode float_mode;
+  const FloatMode float_mode;
   return Formatter(store, format, list).run();
 }
 

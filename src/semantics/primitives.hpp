@@ -2,6 +2,12 @@
 // runs these directly. The JIT overloads `apply` to record them, and folds constants with them.
 #pragma once
 
+#ifdef __x86_64__
+#include <tmmintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -171,6 +177,17 @@ T lane(T a, T b, T c) {
   return static_cast<T>(result());
 }
 
+inline V128 shuffle_bytes(V128 data, V128 control) {
+#ifdef __x86_64__
+  return std::bit_cast<V128>(
+      _mm_shuffle_epi8(std::bit_cast<__m128i>(data), std::bit_cast<__m128i>(control)));
+#else
+  const V128 index = control & V128::all<u8>(0x8F);
+  return std::bit_cast<V128>(
+      vqtbl1q_u8(std::bit_cast<uint8x16_t>(data), std::bit_cast<uint8x16_t>(index)));
+#endif
+}
+
 }  // namespace detail
 
 /// A scalar operation.
@@ -200,6 +217,8 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
   const auto z = c.lanes<T>();
   if constexpr (O == Op::extract) {
     return u64{a.lanes<Bits<T>>()[b.words[0]]};
+  } else if constexpr (O == Op::shuffle) {
+    return detail::shuffle_bytes(a, b);
   } else if constexpr (O == Op::sign_bits) {
     const auto gather = [](u64 half) {
       return (half & 0x8080808080808080) * 0x0002040810204081 >> 56;
@@ -225,9 +244,7 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
   } else {
     V128::Lanes<Bits<T>> result;
     for (std::size_t i = 0; i < result.size(); ++i) {
-      if constexpr (O == Op::shuffle) {
-        result[i] = x[y[i] & 15] & ((y[i] >> 7) - 1);
-      } else if constexpr (is_comparison(O)) {
+      if constexpr (is_comparison(O)) {
         result[i] = detail::compare<O>(x[i], y[i]) ? static_cast<Bits<T>>(-1) : 0;
       } else {
         result[i] = std::bit_cast<Bits<T>>(detail::lane<O>(x[i], y[i], z[i]));

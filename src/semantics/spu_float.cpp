@@ -59,7 +59,7 @@ struct EstimateTables {
   std::array<u32, 64> root{};  // by the exponent's low bit too
 
   EstimateTables() {
-    const DefaultFloatMode float_mode;
+    const FloatMode float_mode;
     for (u32 i = 0; i < 32; ++i) {
       reciprocal[i] = line_through(i, [](f64 x) { return 2 / x; });
       root[i] = line_through(i, [](f64 x) { return 2 / std::sqrt(2 * x); });

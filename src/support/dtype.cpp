@@ -21,7 +21,7 @@ Scalar saturate(double value, DType to) {
 }
 
 Scalar to_float(Scalar value, DType to) {
-  const DefaultFloatMode float_mode;
+  const FloatMode float_mode;
   // The volatile copies keep the conversion between the two changes of mode.
   const volatile std::uint64_t input = value.bits;
   value.bits = input;

@@ -107,16 +107,11 @@ Return
 run(const void* code, machine::State& state, Isa isa) {
   using Enter = int (*)(const void*, machine::State*);
   const auto enter = reinterpret_cast<Enter>(const_cast<std::byte*>(bridges().enter.start()));
-  const unsigned before = _mm_getcsr();
-  if (isa == Isa::spu) {
-    _mm_setcsr(before | _MM_ROUND_TOWARD_ZERO);
-    const int outcome = enter(code, &state);
-    _mm_setcsr(before);
-    return {outcome == x86::interpret_next, false, std::max(outcome, -1)};
-  }
-  if ((before & _MM_EXCEPT_INEXACT) != 0) _mm_setcsr(before & ~_MM_EXCEPT_INEXACT);
+  const bool counts_inexact = isa == Isa::ppc;
+  if (const unsigned before = _mm_getcsr(); counts_inexact && (before & _MM_EXCEPT_INEXACT) != 0)
+    _mm_setcsr(before & ~_MM_EXCEPT_INEXACT);
   const int outcome = enter(code, &state);
-  return {outcome == x86::interpret_next, (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0,
+  return {outcome == x86::interpret_next, counts_inexact && (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0,
           std::max(outcome, -1)};
 }
 
