@@ -46,6 +46,7 @@ enum class Form : u8 {
   load,          // `lane` or a vector from host address args[0] + args[1] + number
   store,         // args[2] to the same
   stream,        // a store of 16 aligned bytes that bypasses the caches
+  masked_store,  // the `lane`s of args[2] that args[1] picks, to args[0] + number
   prefetch,      // of the address of a load
   call,          // helper(variant `number`, args)
   repair,  // args[0], or if its alarm goes off, args[2] as cold list `number` computes it
@@ -96,7 +97,7 @@ struct Instr {
   }
   [[nodiscard]] bool has_cold_list() const { return form == Form::repair || form == Form::detour; }
   [[nodiscard]] bool has_result() const {
-    return form != Form::set && form != Form::store && form != Form::stream &&
+    return form != Form::set && form != Form::store && form != Form::stream && form != Form::masked_store &&
            form != Form::prefetch && form != Form::exit_if && form != Form::set_rounding;
   }
 };

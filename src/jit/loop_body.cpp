@@ -11,13 +11,16 @@ constexpr u64 max_length = 600;
 
 std::unique_ptr<LoopBody> LoopBody::find(const Text& text, Mode mode, u64 head,
                                          bool unguarded_floats, const Constants& constants) {
-  auto body = std::make_unique<LoopBody>(text.isa, mode);
-  body->builder.add_block(1);
-  body->machine.unguarded_floats = unguarded_floats;
-
-  for (const auto& [slot, value] : constants)
-    body->machine.values[slot] = body->builder.constant(value);
-  return body->translate(text, head) ? std::move(body) : nullptr;
+  for (u64 end = head + 4 * max_length;;) {
+    auto body = std::make_unique<LoopBody>(text.isa, mode);
+    body->builder.add_block(1);
+    body->machine.unguarded_floats = unguarded_floats;
+    for (const auto& [slot, value] : constants)
+      body->machine.values[slot] = body->builder.constant(value);
+    if (!body->translate(text, head, end)) return nullptr;
+    if (body->ahead_.empty()) return body;
+    end = head + body->text_.words.size_bytes();  // only now is it known which branches leave
+  }
 }
 
 void LoopBody::join(const Arrival& arrival, bool is_first) {
@@ -42,50 +45,62 @@ void LoopBody::join(const Arrival& arrival, bool is_first) {
   }
 }
 
-bool LoopBody::translate(const Text& text, u64 head) {
-  std::multimap<u64, Arrival> ahead;
+void LoopBody::note_instructions(Ref first, Ref condition) {
+  for (Ref ref = first; ref < std::ssize(function.instrs); ++ref) {
+    const Instr instr = function[ref];
+    // The sides that wait have not changed the register either.
+    for (auto& [target, arrival] : ahead_) {
+      if (instr.form == Form::get && arrival.values[instr.number] == none)
+        arrival.values[instr.number] = ref;
+    }
+    if (instr.form == Form::load || instr.form == Form::store) {
+      steps.back().value = instr.form == Form::load ? ref : instr.args[2];
+      steps.back().condition = condition;
+    }
+    if (instr.form == Form::guest_float && condition != none) conditions[ref] = condition;
+    if (instr.form == Form::exit_if)
+      exits.push_back(builder.primitive(instr.op, instr.lane, instr.args[0], instr.args[1]));
+  }
+}
+
+bool LoopBody::translate(const Text& text, u64 head, u64 end) {
   Int reached = 1;
   bool falls_in = true;
   machine.intercept = [&](const Access& access) {
-    steps.push_back({access, none, !ahead.empty()});
+    steps.push_back({access, none, none});
     return Place{};
   };
-  for (u64 at = head; text.contains(at) && at < head + 4 * max_length; at += 4) {
-    for (auto next = ahead.begin(); next != ahead.end() && next->first == at;
-         next = ahead.erase(next)) {
+  for (u64 at = head; text.contains(at) && at < end; at += 4) {
+    for (auto next = ahead_.begin(); next != ahead_.end() && next->first == at;
+         next = ahead_.erase(next)) {
       join(next->second, !falls_in);
       reached = (std::exchange(falls_in, true) ? reached : 0) | Int(builder, next->second.flag);
     }
     if (!falls_in) return false;
-    if (ahead.empty()) reached = 1;
-    const std::size_t first = function.instrs.size();
+    if (ahead_.empty()) reached = 1;
+    if (ahead_.empty() && exits.empty()) written_before_exits = machine.writes;
+    const auto first = static_cast<Ref>(function.instrs.size());
     const auto outcome = machine.translate(at, text.at(at));
-    for (auto ref = static_cast<Ref>(first); ref < std::ssize(function.instrs); ++ref) {
-      const Form form = function[ref].form;
-      // The sides that wait have not changed the register either.
-      for (auto& [target, arrival] : ahead) {
-        if (form == Form::get && arrival.values[function[ref].number] == none)
-          arrival.values[function[ref].number] = ref;
-      }
-      if (form == Form::load || form == Form::store)
-        steps.back().value = form == Form::load ? ref : function[ref].args[2];
-      has_conditional_effects |= form == Form::guest_float && !ahead.empty();
-    }
+    note_instructions(first, ahead_.empty() ? none : reached.in(builder));
     if (outcome.interpret) return false;
     if (outcome.target == none) continue;
     if (!builder.is_constant(outcome.target)) return false;
     const u64 target = function[outcome.target].scalar();
-    if (target == head && ahead.empty()) {
+    if (target == head) {
       text_ = {text.isa, head, text.words.subspan((head - text.base) / 4, (at - head) / 4 + 1)};
       machine.intercept = nullptr;
-      return find_count(outcome.taken);
+      return !ahead_.empty() || find_count(outcome.taken);
     }
     if (target <= at) return false;
     const Int taken(builder, outcome.taken);
-    ahead.emplace(target, Arrival{(reached & taken).in(builder), machine.values});
-    reached = reached & (taken ^ 1);
     falls_in = !builder.is_constant(outcome.taken) || function[outcome.taken].scalar() == 0;
-    has_branches = true;
+    if (target >= end) {
+      exits.push_back((reached & taken).in(builder));
+      has_breaks = true;
+      continue;
+    }
+    ahead_.emplace(target, Arrival{(reached & taken).in(builder), machine.values});
+    reached = reached & (taken ^ 1);
   }
   return false;
 }

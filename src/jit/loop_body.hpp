@@ -1,5 +1,5 @@
 // One iteration of a simple loop, translated on the side to learn what it does. A simple loop ends
-// in a branch to its head, and has no other branch but forward ones that stay inside.
+// in a branch to its head, and has no other branch but forward ones.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ class LoopBody {
   struct Step {
     Access access;
     Ref value;  // loaded or stored
-    bool is_conditional;
+    Ref condition;  // the flag under which it happens, or none
   };
 
   /// Null unless a simple loop begins at `head` whose trips can be counted in advance. Both sides
@@ -39,8 +39,11 @@ class LoopBody {
   IrMachine machine;  // its values are those at the end
   Inductions inductions{machine};
   std::vector<Step> steps;  // the accesses, in order
-  bool has_branches = false;
-  bool has_conditional_effects = false;  // besides stores
+  std::map<Ref, Ref> conditions;  // likewise, of the guest_floats that have one
+  /// The flags that end the loop early or may fault. The rest of the body takes them to be clear.
+  std::vector<Ref> exits;
+  bool has_breaks = false;
+  SlotSet written_before_exits;  // some of these, under a condition
   /// The loop goes on while this holds. Its two sides come `closing` nearer in each iteration.
   Condition repeats{};
   s64 closing = 0;
@@ -51,11 +54,15 @@ class LoopBody {
     SlotValues values;
   };
 
-  bool translate(const Text& text, u64 head);
+  /// Branches past `end` leave the loop.
+  bool translate(const Text& text, u64 head, u64 end);
+  void note_instructions(Ref first, Ref condition);
+  
   void join(const Arrival& arrival, bool is_first);
   bool find_count(Ref taken);
 
   Text text_{};
+  std::multimap<u64, Arrival> ahead_;
 };
 
 }  // namespace synth::jit

@@ -44,6 +44,7 @@ class Translator {
     std::vector<Arrival> arrivals;
     int block = -1;
     int preheader = -1;
+    Int least_budget = 0;  // at which its loop leaves
     int distance = 0;  // the most instructions on a way here from the entry, loops aside
   };
 
@@ -82,11 +83,18 @@ class Translator {
     }
   }
 
-  /// A long counted loop has translations of its own.
-  void leave_if_long(u64 head) {
-    constexpr u64 long_loop = 24;
-    if (const auto body = LoopBody::find(text_, m_.mode(), head))
+  /// A long counted loop has translations of its own. One that can end early has to prove long.
+  void leave_if_long(int n) {
+    constexpr u64 long_loop = 24, proof = 64;
+    const u64 head = nodes_[n].address;
+    const auto body = LoopBody::find(text_, m_.mode(), head);
+    if (!body) return;
+    if (body->has_breaks) {
+      const Int left = m_.get(machine::slot::budget) - proof * nodes_[n].loop_length;
+      starts_[n].least_budget = prim::max<s64>(left, u64{0});
+    } else {
       m_.leave_if(prim::ge(LoopPlan(m_, *body).count, long_loop), {.pc = b_.constant(head)});
+    }
   }
 
   void begin_innermost_loop(int n) {
@@ -94,7 +102,7 @@ class Translator {
     Start& start = starts_[n];
     m_.deferred.reset();
     b_.enter(join(start.arrivals, node.depth - 1, -1));
-    if (own_loop_ == nullptr) leave_if_long(node.address);
+    if (own_loop_ == nullptr) leave_if_long(n);
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
@@ -156,7 +164,7 @@ class Translator {
     const Int budget = m_.get(machine::slot::budget) - nodes_[head].loop_length;
     m_.set(machine::slot::budget, budget);
     Edge out = m_.leave(pc, false);
-    const Condition goes_on = b_.condition(prim::gt<s64>(budget, u64{0}).in(b_));
+    const Condition goes_on = b_.condition(prim::gt<s64>(budget, starts_[head].least_budget).in(b_));
     Block& block = function_.blocks[latch];
     block.condition = goes_on;
     block.taken = {starts_[head].block, deferred_values(m_)};

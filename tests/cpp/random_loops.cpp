@@ -43,19 +43,32 @@ RandomLoop::RandomLoop(Isa isa, u64 seed) : isa_(isa), seed_(seed), random_(seed
   add(isa == Isa::ppc ? ppc::li(counter, trips) : spu::il(counter, trips));
   if (isa == Isa::ppc) add(ppc::mtctr(counter));
   const auto top = std::ssize(words);
+  unroll_ = pick({1, 1, 1, 1, 2, 3, 4, 8});
+  const std::mt19937_64 same = random_;
+  for (copy_ = 0; copy_ < unroll_; ++copy_) {
+    // Now and then the last copy differs.
+    if (copy_ + 1 < unroll_ || seed % 8 != 0) random_ = same;
+    defined_.clear();
+    add_iteration();
+  }
+  close_loop(top);
+  for (const std::ptrdiff_t at : breaks_) words[at] |= 4 * (std::ssize(words) - at);
+  add(isa == Isa::ppc ? ppc::ba(0) : spu::stop(1));
+}
+
+void RandomLoop::add_iteration() {
   add_access(0, false);
   for (int i = below(9); i >= 0; --i) {
-    switch (below(10)) {
+    switch (below(11)) {
       case 0:
       case 1: add_access(below(4), below(3) == 0); break;
-      case 2: data_ < Data::vectors ? add_branch() : add_operation(); break;
+      case 2:
+      case 3: data_ < Data::vectors ? add_branch() : add_operation(); break;
       default: add_operation();
     }
   }
   for (int total = totals; total < totals + 2 && below(2) == 0; ++total) add_total(total);
   if (below(4) != 0) add_access(below(4), true);
-  close_loop(top);
-  add(isa == Isa::ppc ? ppc::ba(0) : spu::stop(1));
 }
 
 bool RandomLoop::suits(const isa::Row& row) const {
@@ -69,7 +82,7 @@ bool RandomLoop::suits(const isa::Row& row) const {
     case Data::singles:
     case Data::doubles:
       return kind == Kind::fpr && (row.effects & effect::records) == 0 &&
-             !row.name.starts_with("fct") &&
+             (row.name == "fctidz" || !row.name.starts_with("fct")) &&
              (data_ == Data::doubles || row.name.ends_with("s") || row.name == "fsel" ||
               row.name == "fneg");
     default:
@@ -89,15 +102,19 @@ void RandomLoop::add_access(int stream, bool store) {
   const int reg = store && !defined_.empty() ? defined_.back() : target();
   const int pointer = pointers + stream;
   const int log_size = log_sizes_[stream];
-  const int offset = below(4) == 0 ? below(5) << log_size : 0;
+  const int offset = (copy_ + (below(4) == 0 ? below(5) : 0)) << log_size;
   const auto either = [&](auto put, auto get) {
     add(store ? put(reg, offset, pointer) : get(reg, offset, pointer));
   };
-  if (isa_ == Isa::spu)
-    return add(
-        (store ? spu::stqd(reg, 16 * below(2), pointer) : spu::lqd(reg, 16 * below(2), pointer)));
-  if (data_ >= Data::vectors)
-    return add(store ? vmx::stvx(reg, 0, pointer) : vmx::lvx(reg, 0, pointer));
+  if (isa_ == Isa::spu) {
+    const int distance = 16 * (copy_ + below(2));
+    return add(store ? spu::stqd(reg, distance, pointer) : spu::lqd(reg, distance, pointer));
+  }
+  if (data_ >= Data::vectors) {
+    const int index = copy_ != 0 ? temporaries : 0;
+    if (copy_ != 0) add(ppc::li(index, 16 * copy_));
+    return add(store ? vmx::stvx(reg, index, pointer) : vmx::lvx(reg, index, pointer));
+  }
   if (data_ != Data::integers)
     return log_size == 2 ? either(ppc::stfs, ppc::lfs) : either(ppc::stfd, ppc::lfd);
   switch (2 * log_size + below(2)) {
@@ -132,10 +149,25 @@ void RandomLoop::add_branch() {
   add(data_ != Data::integers ? ppc::fcmpu(0, changed, other)
                               : pick({ppc::cmpd(changed, other), ppc::cmpw(changed, other),
                                       ppc::cmpld(changed, other), ppc::cmplw(changed, other)}));
-  add(pick({ppc::blt(8), ppc::bge(8), ppc::bne(8), ppc::bgt(8), ppc::bso(8)}));
-  add(below(3) == 0             ? ppc::addi(totals + 2, totals + 2, 1)
-      : data_ == Data::integers ? ppc::mr(changed, pick({other, source()}))
-                                : ppc::fmr(changed, other));
+  if (below(6) == 0) {
+    if (data_ == Data::integers && below(2) == 0) return add(ppc::tweq(changed, other));
+    breaks_.push_back(std::ssize(words));
+    return add(pick({ppc::beq(0), ppc::beq(0), ppc::blt(0)}));
+  }
+  const auto branch = std::ssize(words);
+  add(pick({ppc::blt(0), ppc::bge(0), ppc::bne(0), ppc::bgt(0), ppc::bso(0)}));
+  const std::vector<int> outside = defined_;
+  switch (below(6)) {
+    case 0: add(ppc::addi(totals + 2, totals + 2, 1)); break;
+    case 1: add_operation(); [[fallthrough]];
+    case 2: add_access(below(4), true); break;
+    case 3: add_branch(); break;
+    default:
+      add(data_ == Data::integers ? ppc::mr(changed, pick({other, source()}))
+                                  : ppc::fmr(changed, other));
+  }
+  defined_ = outside;
+  words[branch] |= 4 * (std::ssize(words) - branch);
 }
 
 void RandomLoop::add_doubleword_total(int total, int term) {
@@ -186,9 +218,9 @@ void RandomLoop::close_loop(std::ptrdiff_t top) {
                                               : 1 << log_sizes_[stream];
     const int pointer = pointers + stream;
     if (step != 0)
-      add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step) : spu::ai(pointer, pointer, step));
+      add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step * unroll_) : spu::ai(pointer, pointer, step * unroll_));
   }
-  add(isa_ == Isa::ppc ? ppc::addi(counter, counter, -1) : spu::ai(counter, counter, -1));
+  add(isa_ == Isa::ppc ? ppc::addi(counter, counter, -unroll_) : spu::ai(counter, counter, -1));
   const std::ptrdiff_t back = 4 * (top - std::ssize(words));
   add(isa_ == Isa::ppc ? ppc::bdnz(back) : spu::brnz(counter, back));
 }

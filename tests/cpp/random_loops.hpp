@@ -27,6 +27,7 @@ class RandomLoop {
   [[nodiscard]] bool suits(const isa::Row& row) const;
   int source();
   int target();
+  void add_iteration();
   void add_access(int stream, bool store);
   void add_operation();
   void add_branch();
@@ -41,6 +42,9 @@ class RandomLoop {
   std::array<int, 4> log_sizes_{};  // of each stream's elements
   int vector_step_ = 16;
   std::vector<int> defined_;
+  std::vector<std::ptrdiff_t> breaks_;
+  int unroll_ = 1;
+  int copy_ = 0;
   std::vector<const isa::Row*> rows_;
 };
 

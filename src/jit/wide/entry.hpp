@@ -4,6 +4,7 @@
 #include "jit/ladder.hpp"
 #include "jit/loop_plan.hpp"
 #include "jit/wide/dependences.hpp"
+#include "jit/wide/present.hpp"
 #include "machine/core.hpp"
 
 namespace synth::jit::wide {
@@ -21,9 +22,9 @@ struct Request {
 
 class Entry {
  public:
-  /// The count becomes a multiple of `trip`. No store may meet another access of its `group`.
+  /// The count becomes a multiple of `trip`. No store may meet another access of its trip.
   Entry(Builder& b, LoopBody& body, const Dependences& dependences, const Request& request,
-        int group, int trip);
+        int trip);
 
   /// Returns what `make` builds in this block, wherever the builder is.
   auto ahead(auto make) {
@@ -47,7 +48,7 @@ class Entry {
   }
 
   /// What a value of this block is for the core that waits to run it; nothing if it is loaded.
-  std::optional<V128> now(Ref ref);
+  std::optional<V128> now(Ref ref) { return present_.value(ref); }
   /// If the flag that `make` builds is set now, code may rely on it: a run in which it is not goes
   /// on to the next variant.
   bool assume(auto make) {
@@ -74,15 +75,15 @@ class Entry {
   const Int trips = plan.count;  // that the loop has left
 
  private:
-  std::optional<V128> evaluate(Ref ref);
+  
   bool assume_flag(const Int& flag);
-  void keep_apart(int store, int other, int group);
+  void keep_apart(int store, int other, int trip);
 
   Builder& b_;
   LoopBody& body_;
   const Dependences& dependences_;
   const Request& request_;
-  std::map<Ref, std::optional<V128>> values_now_;
+  Present present_;
   Ref status_ = none;
 };
 

@@ -83,12 +83,35 @@ Ref Lanes::lower(Ref ref, Lane lane) {
   return resize(integers(bits.args[0], 8 * size), plain_, size);
 }
 
+/// Integers below 2^51 lie in the fraction of a double near 2^52.
+Ref Lanes::convert(Ref ref) {
+  const FloatOp op = FloatKind::from(body_[ref].number).op;
+  if (op > FloatOp::to_int64_truncated || in_chain()) throw Unwidenable();
+  const V128 bias = p::all<f64>(0x1.8p52);
+  if (op == FloatOp::from_integer) {
+    const Vec x(b_, value(body_[ref].args[0], Lane::f64));
+    if (b_.is_constant(x.in(b_))) throw Unwidenable();
+    const V128 fraction = p::all<u64>((u64{1} << 52) - 1);
+    const Vec raised = p::add<u64>(x, p::all<u64>(u64{1} << 51));
+    floats_.refuse(p::and_not(raised, fraction));
+    return p::sub<f64>((raised & fraction) | p::all<f64>(0x1p52), bias).in(b_);
+  }
+  const Vec x = operands_of(ref, Lane::f64, bytes(Lane::f64))[0];
+  const Vec is_small = p::gt<f64>(p::all<f64>(0x1p50), magnitude<f64>(x));
+  floats_.refuse(~is_small);
+  const Vec size = magnitude<f64>(x) & is_small;
+  const Vec nearest = p::add<f64>(size, bias);  // inexact just when the guest's conversion is
+  const Vec whole = p::add<u64>(p::sub<u64>(nearest, bias), p::gt<f64>(p::sub<f64>(nearest, bias), size));
+  const Vec is_negative = p::gt<f64>(V128{}, x);
+  return p::sub<u64>(whole ^ is_negative, is_negative).in(b_);
+}
+
 Ref Lanes::arithmetic(Ref ref, Lane lane) {
   const Instr& instr = body_[ref];
   const FloatOp op = FloatKind::from(instr.number).op;
-  if (op > FloatOp::round) throw Unwidenable();
+  if (op > FloatOp::round) return convert(ref);
   if (op == FloatOp::round) {
-    const Vec x = operands_of(instr, Lane::f64, bytes(Lane::f64))[0];
+    const Vec x = operands_of(ref, Lane::f64, bytes(Lane::f64))[0];
     const Vec single = in_chain() ? p::to_single(x) : Vec(b_, resize(x.in(b_), Lane::f64, 4));
     const Ref was_zero = p::eq<f64>(x, V128{}).in(b_);
     floats_.refuse_signalling<f64>(x);
@@ -98,7 +121,7 @@ Ref Lanes::arithmetic(Ref ref, Lane lane) {
   for (const Ref arg : instr.args) {
     if (lane == Lane::f32 && !is_single(arg)) throw Unwidenable();
   }
-  const Floats::Operands operands = operands_of(instr, lane, bytes(lane));
+  const Floats::Operands operands = operands_of(ref, lane, bytes(lane));
   
   return (lane == Lane::f32 ? floats_.ppe<f32>(op, operands, propagates(ref))
                             : floats_.ppe<f64>(op, operands, propagates(ref)))
@@ -113,7 +136,7 @@ void Lanes::compute_effect(Ref ref) {
     return;
   }
   const Lane lane = own_lane(instr.args[0], instr.args[1]);
-  for (const Vec& x : operands_of(instr, lane, bytes(lane))) {
+  for (const Vec& x : operands_of(ref, lane, bytes(lane))) {
     lane == Lane::f32 ? floats_.check_compared<f32>(x, instr.number == -2)
                       : floats_.check_compared<f64>(x, instr.number == -2);
   }

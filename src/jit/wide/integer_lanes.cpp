@@ -22,15 +22,13 @@ Ref Lanes::integers(Ref ref, int needed) {
   return integers_[{ref, needed}] = computed;
 }
 
-Ref Lanes::counter(Slot slot) {
-  const u64 step = body_[body_.inductions.increment(slot)].scalar();
+Ref Lanes::counter(const Int& first, u64 step) {
   const Ref ahead = join(bytes(plain_), [&](int part) {
     V128::Lanes<u8> image;
     for (int i = 0; i < 16; ++i) image[i] = step * ((16 * part + i) / size_) >> 8 * (i % size_);
     return b_.constant(V128::from(image));
   });
-  const Ref first = entry_.plan.advanced(slot, entry_.initial(slot), done());
-  return b_.primitive(Op::add, plain_, repeat(first), ahead);
+  return b_.primitive(Op::add, plain_, repeat((first + done() * step).in(b_)), ahead);
 }
 
 Ref Lanes::compute_integers(Ref ref, int needed) {
@@ -39,7 +37,9 @@ Ref Lanes::compute_integers(Ref ref, int needed) {
   if (body_.inductions.invariant(ref)) return repeat(entry_.first_value(ref));
   if (instr.form == Form::get) {
     const Carried* carried = dependences_.find(instr.number);
-    return carried != nullptr ? state_of(*carried) : counter(instr.number);
+    if (carried != nullptr) return state_of(*carried);
+    const auto step = static_cast<s64>(body_[body_.inductions.increment(instr.number)].scalar());
+    return counter({b_, entry_.initial(instr.number)}, step / factor_);
   }
   if (instr.form == Form::load) {
     const int step = dependences_.step_of(ref);
@@ -144,12 +144,19 @@ bool Lanes::find_fit(Ref ref, int bits, bool with_sign) {
     return fits(x, most, with_sign) && fits(y, most, with_sign);
   };
   const Carried* carried = instr.form == Form::get ? dependences_.find(instr.number) : nullptr;
+  const auto is_within = [&](Ref value) {
+    return p::gt(u64{1} << bits, Int(b_, value) + (with_sign ? u64{1} << (bits - 1) : 0));
+  };
   // An extreme fits if its first value and its terms do, and each step asks that of both.
   if (body_.inductions.invariant(ref) ||
-      (carried != nullptr && (carried->op == Op::min || carried->op == Op::max))) {
-    const Int first(b_, entry_.first_value(ref));
-    return entry_.assume(
-        [&] { return p::gt(u64{1} << bits, first + (with_sign ? u64{1} << (bits - 1) : 0)); });
+      (carried != nullptr && (carried->op == Op::min || carried->op == Op::max)))
+    return entry_.assume([&] { return is_within(entry_.first_value(ref)); });
+  if (instr.form == Form::get && bits >= 31 && body_.inductions.step(ref)) {
+    return entry_.assume([&] {
+      const Ref first = entry_.first_value(ref);
+      return is_within(first) &
+             is_within(entry_.plan.advanced(instr.number, first, entry_.plan.count));
+    });
   }
   if (instr.form != Form::primitive) return false;
   if (const auto extreme = Extreme::match(body_, ref))

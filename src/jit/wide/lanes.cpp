@@ -85,7 +85,32 @@ void Lanes::store(int step, Ref value) {
   store_group(step, count_ << body_.steps[step].access.log_size, value);
 }
 
+Ref Lanes::lanes_where(Ref flag, std::optional<int> size) {
+  const int bytes = count_ * size.value_or(size_);
+  const Ref lanes = mask(flag, size.value_or(size_));
+  return b_[lanes].size < bytes ? b_.rearrange(Form::spread, bytes, lanes) : lanes;
+}
+
+Ref Lanes::fold_lanes(Op op, Lane lane, std::span<const Ref> totals) {
+  Ref total = fold_parts(op, lane, totals);
+  for (int distance = 8; distance >= p::size_of(lane); distance /= 2) {
+    V128::Lanes<u8> control;
+    for (int i = 0; i < 16; ++i) control[i] = i ^ distance;
+    total = b_.primitive(op, lane, total, p::shuffle(Vec(b_, total), V128::from(control)).in(b_));
+  }
+  return total;
+}
+
+Ref Lanes::scalar_of(Ref vector, Lane lane) {
+  return b_.primitive(Op::extend, lane, b_.primitive(Op::extract, plain_, vector, b_.constant(V128{})));
+}
+
 Ref Lanes::start(const Carried& carried) {
+  const auto whole = [&](Ref one, Lane lane) {
+    if (bytes(lane) > 16) return b_.rearrange(Form::spread, bytes(lane), one);
+    return b_.append({.form = Form::copy, .vector = true, .args = {one, none, none}});
+  };
+  if (carried.kind >= Carried::Kind::last) return whole(b_.constant(V128{}), lane_of_last(carried));
   const Ref initial = entry_.initial(carried.slot);
   if (holds_vector(carried.slot))
     return uniform_float(initial, own_lane(carried.next, carried.next));
@@ -97,13 +122,11 @@ Ref Lanes::start(const Carried& carried) {
     if (!entry_.assume(is_extended)) throw Unwidenable();
   }
   const bool is_empty = carried.op == Op::add || carried.op == Op::xor_;
-  const Ref one = b_.primitive(Op::splat, plain_, is_empty ? b_.constant(u64{0}) : initial);
-  if (bytes(plain_) == 16)
-    return b_.append({.form = Form::copy, .vector = true, .args = {one, none, none}});
-  return b_.rearrange(Form::spread, bytes(plain_), one);
+  return whole(b_.primitive(Op::splat, plain_, is_empty ? b_.constant(u64{0}) : initial), plain_);
 }
 
 Ref Lanes::advance(const Carried& carried) {
+  if (carried.kind >= Carried::Kind::last) return advance_last(carried);
   if (holds_vector(carried.slot)) return value(carried.next, own_lane(carried.next, carried.next));
   const int needed = carried.extension ? 8 * p::size_of(*carried.extension) : 64;
   if (!is_extreme(carried.op) && needed > bits_) throw TooNarrow();
@@ -118,19 +141,13 @@ Ref Lanes::advance(const Carried& carried) {
   return integers(carried.next, std::min(needed, bits_));
 }
 
-Ref Lanes::finish(const Carried& carried, std::span<const Ref> totals) {
+Ref Lanes::finish(const Carried& carried, const States& states) {
+  if (carried.kind == Carried::Kind::last) return finish_last(carried, states);
+  const std::vector<Ref>& totals = states.at(carried.slot);
   if (holds_vector(carried.slot))
     return is_single(carried.next) ? p::to_double(Vec(b_, totals[0])).in(b_) : totals[0];
   const Lane lane = total_lanes_.at(carried.slot);
-  Ref total = fold_parts(carried.op, lane, totals);
-  for (int distance = 8; distance >= size_; distance /= 2) {
-    V128::Lanes<u8> control;
-    for (int i = 0; i < 16; ++i) control[i] = i ^ distance;
-    total = b_.primitive(carried.op, lane, total,
-                         p::shuffle(Vec(b_, total), V128::from(control)).in(b_));
-  }
-  total =
-      b_.primitive(Op::extend, lane, b_.primitive(Op::extract, plain_, total, b_.constant(V128{})));
+  Ref total = scalar_of(fold_lanes(carried.op, lane, totals), lane);
   total = b_.primitive(carried.op, carried.lane, total, entry_.initial(carried.slot));
   return carried.extension ? b_.primitive(Op::extend, *carried.extension, total) : total;
 }

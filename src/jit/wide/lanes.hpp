@@ -25,21 +25,32 @@ class Lanes final : public Widener {
   void store(int step, Ref value) override;
   Ref start(const Carried& carried) override;
   Ref advance(const Carried& carried) override;
-  Ref finish(const Carried& carried, std::span<const Ref> totals) override;
+  Ref finish(const Carried& carried, const States& states) override;
+  Ref lanes_where(Ref flag, std::optional<int> size) override;
   void begin_group() override;
   Ref load(int step, Lane lane);
   Ref resize(Ref value, Lane from, int to);
+  /// All the lanes combined, in each lane of 128 bits.
+  Ref fold_lanes(Op op, Lane lane, std::span<const Ref> totals);
+  /// Lane 0, extended.
+  Ref scalar_of(Ref vector, Lane lane);
   /// A scalar of the new function in every lane.
   Ref repeat(Ref scalar) { return spread(b_.primitive(Op::splat, plain_, scalar), bytes(plain_)); }
   [[nodiscard]] int bytes(Lane lane) const {
     return in_chain() ? 16 : count_ * prim::size_of(lane);
   }
 
+  // In last_values.cpp
+  Lane lane_of_last(const Carried& carried);
+  Ref advance_last(const Carried& carried);
+  Ref finish_last(const Carried& carried, const States& states);
+
   // In integer_lanes.cpp
   /// The low `needed` bits of each lane are right.
   Ref integers(Ref ref, int needed);
   Ref compute_integers(Ref ref, int needed);
-  Ref counter(Slot slot);
+  /// What starts at the scalar `first`, and grows by `step` in each iteration.
+  Ref counter(const Int& first, u64 step);
   Ref extend(const Instr& instr, int needed);
   Ref shift(const Instr& instr, int needed);
   /// Whether the value is the extension of its low `bits`.
@@ -61,6 +72,7 @@ class Lanes final : public Widener {
   /// A value of the entry block, in 128 bits.
   Ref uniform_float(Ref value, Lane lane);
   Ref arithmetic(Ref ref, Lane lane);
+  Ref convert(Ref ref);
   Ref float_mask(Ref ref, int size);
 
   const int size_;

@@ -22,10 +22,10 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
     case Form::primitive: return compute(instr);
     case Form::repair: return repair(ref);
     case Form::guest_float:
-      if (body_.machine.isa() != Isa::spu) throw Unwidenable();
+      if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
       return floats_
           .spu(static_cast<semantics::SpuFloatOp>(instr.number),
-               operands_of(instr, Lane{}, in_chain() ? 16 : size_))
+               operands_of(ref, Lane{}, in_chain() ? 16 : size_))
           .in(b_);
     default: throw Unwidenable();
   }
@@ -66,7 +66,7 @@ Ref Parts::repair(Ref ref) {
 }
 
 Ref Parts::reorder(int step, Ref data) {
-  const std::optional<Vec>& order = stream(step).first.shuffle;
+  const std::optional<Vec> order = stream(step).first.shuffle;
   if (!order) return data;
   const V128 now = entry_.now(order->in(b_)).value_or(V128{});
   const bool is_known =
@@ -106,7 +106,8 @@ Ref Parts::start(const Carried& carried) {
   return at_full_size(is_empty ? b_.constant(V128{}) : initial);
 }
 
-Ref Parts::finish(const Carried& carried, std::span<const Ref> totals) {
+Ref Parts::finish(const Carried& carried, const States& states) {
+  const std::vector<Ref>& totals = states.at(carried.slot);
   if (carried.kind == Kind::serial) return totals[0];
   if (carried.kind == Kind::delay) return pick(totals[0], {}, count_ - 1);
   const auto in_host_order = [&](Ref x) {

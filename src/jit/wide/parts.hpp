@@ -20,7 +20,7 @@ class Parts final : public Widener {
   void store(int step, Ref value) override;
   Ref start(const Carried& carried) override;
   Ref advance(const Carried& carried) override { return at_full_size(value(carried.next)); }
-  Ref finish(const Carried& carried, std::span<const Ref> totals) override;
+  Ref finish(const Carried& carried, const States& states) override;
 
   Ref read(Slot slot);
   Ref load(int step);

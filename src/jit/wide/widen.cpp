@@ -49,6 +49,7 @@ std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& 
   if (!body || !wide::is_plain(*body)) return std::nullopt;
   wide::Request request{core, rung, vector_size};
   const bool on_vectors = works_on_vectors(*body);
+  if (on_vectors && !body->exits.empty()) return std::nullopt;
   if (on_vectors && request.may_specialise()) {
     request.constants = find_steering(*body, core.state);
     if (!request.constants.empty())
@@ -56,7 +57,8 @@ std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& 
     if (!body) return std::nullopt;
   }
   try {
-    const wide::Dependences dependences(*body, on_vectors);
+    const wide::Dependences dependences(*body, on_vectors,
+ request.may_specialise() ? &core.state : nullptr);
     if (on_vectors) return wide::Parts(*body, dependences, request).build();
     for (int lane_size = wide::Lanes::least_size(*body);; lane_size *= 2) {
       try {

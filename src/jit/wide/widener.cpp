@@ -1,6 +1,7 @@
 #include "jit/wide/widener.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace synth::jit::wide {
@@ -13,13 +14,14 @@ constexpr int loop_block = 1, loop_number = 1;
 constexpr int prefetch_distance = 4096;
 constexpr float loop_weight = 64;
 
-/// One total would wait for its own last addition.
-int choose_copies(const Dependences& dependences, const LoopBody& body) {
+/// One total would wait for its own last addition, and a trip is whole iterations.
+int choose_copies(const Dependences& dependences, const LoopBody& body, int count) {
+  const int factor = dependences.rolling.factor;
   const bool only_reduces =
       std::ranges::count(dependences.carried, Kind::reduction, &Carried::kind) != 0 &&
-      dependences.effects.empty() &&
+      dependences.effects.empty() && body.exits.empty() &&
       std::ranges::none_of(body.steps, [](const auto& step) { return step.access.write; });
-  return only_reduces && body.length() <= 12 ? 2 : 1;
+  return std::lcm(only_reduces && body.length() <= 12 * factor ? 2 : 1, factor / std::gcd(factor, count));
 }
 
 }  // namespace
@@ -37,10 +39,10 @@ Widener::Widener(LoopBody& body, const Dependences& dependences, const Request& 
       dependences_(dependences),
       request_(request),
       count_(count),
-      copies_(choose_copies(dependences, body)),
+      copies_(choose_copies(dependences, body, count)),
       function_(with_entry_block(body, request.vector_size)),
       b_(function_),
-      entry_(b_, body, dependences, request, count, count * copies_),
+      entry_(b_, body, dependences, request, trip_),
       floats_(b_, entry_, ladder::care_of(request.rung)) {}
 
 Ref Widener::spread(Ref value, int size) {
@@ -64,8 +66,14 @@ Int Widener::offset(s64 step) {
   return {b_, entry->second};
 }
 
+LoopPlan::Stream Widener::stream(int step) const {
+  LoopPlan::Stream own = entry_.plan.streams[step].value();
+  own.step /= factor_;
+  return own;
+}
+
 Instr Widener::access(Form form, int step, int size, int iteration) {
-  const LoopPlan::Stream& own = stream(step);
+  const LoopPlan::Stream own = stream(step);
   return {.form = form,
           .vector = true,
           .args = {own.first.base.in(b_), offset(own.step).in(b_), none},
@@ -74,12 +82,12 @@ Instr Widener::access(Form form, int step, int size, int iteration) {
 }
 
 bool Widener::is_huge(int step, u64 alignment) {
-  const LoopPlan::Stream& own = stream(step);
+  const LoopPlan::Stream own = stream(step);
   return body_.machine.isa() == Isa::ppc &&
          entry_.decide([&] { return p::gt(own.room, machine::Memory::largest_cached); }) &&
          entry_.decide([&] {
            return p::eq(own.first.base & (alignment - 1), u64{0}) &
-                  p::gt(entry_.trips * u64(own.step), u64{4096});
+                  p::gt(entry_.trips * u64(own.step * factor_), u64{4096});
          });
 }
 
@@ -124,7 +132,9 @@ Ref Widener::value(Ref ref, Lane lane) {
   return known[{ref, lane}] = lowered;
 }
 
-Floats::Operands Widener::operands_of(const Instr& instr, Lane lane, int size) {
+Floats::Operands Widener::operands_of(Ref ref, Lane lane, int size) {
+  const Instr instr = body_[ref];
+  const auto condition = instr.number >= 0 ? body_.conditions.find(ref) : body_.conditions.end();
   Floats::Operands operands;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Ref arg = instr.args[i];
@@ -132,6 +142,11 @@ Floats::Operands Widener::operands_of(const Instr& instr, Lane lane, int size) {
     const Ref uniform = b_[lowered].form == Form::spread ? b_[lowered].args[0] : lowered;
     if (b_.is_constant(lowered) && size > 16) lowered = b_.rearrange(Form::spread, size, lowered);
     operands[i] = {b_, lowered};
+    if (condition != body_.conditions.end()) {
+      const Vec active(b_, lanes_where(condition->second, p::size_of(lane)));
+      operands[i] = p::select(active, operands[i], lane == Lane::f64 ? p::all<f64>(1) : p::all<f32>(1));
+      continue;
+    }
     if (!body_.inductions.invariant(arg)) continue;
     lane == Lane::f64 ? floats_.learn_size<f64>(operands[i], {b_, uniform})
                       : floats_.learn_size<f32>(operands[i], {b_, uniform});
@@ -148,8 +163,10 @@ bool Widener::propagates(Ref ref) const {
 }
 
 void Widener::compute_group(States& states) {
-  wide_values_.clear();
-  begin_group();
+  if (copy_ > 0) {
+    wide_values_.clear();
+    begin_group();
+  }
   const auto own = [&](Slot slot) -> Ref& { return states[slot][copy_ % states[slot].size()]; };
   for (const Carried& carried : dependences_.carried) states_[carried.slot] = own(carried.slot);
   const auto compute = [&](bool serial) {
@@ -162,9 +179,11 @@ void Widener::compute_group(States& states) {
   };
   compute(false);
   for (int step = 0; step < std::ssize(body_.steps); ++step) {
+    const auto [access, value, condition] = body_.steps[step];
     // The narrow rung overwrites what goes to a fixed address.
-    if (body_.steps[step].access.write && stream(step).step != 0)
-      stores_.emplace_back(step, stored_value(step));
+    if (!access.write || stream(step).step == 0 || !dependences_.rolling.keeps(step)) continue;
+    const Ref mask = condition != none ? lanes_where(condition, 1 << access.log_size) : none;
+    stores_.push_back({step, copy_, stored_value(step), mask});
   }
   for (iteration_ = 0; iteration_ < count_; ++iteration_) {
     chain_values_.clear();
@@ -176,27 +195,41 @@ void Widener::compute_group(States& states) {
   iteration_ = -1;
 }
 
-void Widener::leave(const States& states, const Int& iterations, bool has_failed) {
+void Widener::commit(const Store& own) {
+  copy_ = own.copy;
+  if (own.mask == none) return store(own.step, own.value);
+  const int lane_size = 1 << body_.steps[own.step].access.log_size;
+  const int size = count_ * lane_size;
+  if (size < 16 || (lane_size < 4 && request_.vector_size < 64)) throw Unwidenable();
+  Instr instr = access(Form::masked_store, own.step, size);
+  instr.lane = p::integer_lane(lane_size, false);
+  instr.args = {(Int(b_, instr.args[0]) + Int(b_, instr.args[1])).in(b_), own.mask, own.value};
+  b_.append(instr);
+}
+
+void Widener::leave(const States& states, const Int& iterations, Reason reason) {
+  const bool has_failed = reason == Reason::failed;
   const int rung = has_failed && ladder::care_of(request_.rung) + 1 < ladder::levels
                        ? request_.rung + 1
                        : ladder::narrow;
   std::vector<Write> writes;
-  for (const Carried& carried : dependences_.carried)
-    writes.push_back({carried.slot, finish(carried, states.at(carried.slot))});
+  for (const Carried& carried : dependences_.carried) {
+    if (carried.kind != Kind::stamp) writes.push_back({carried.slot, finish(carried, states)});
+  }
   for_each(body_.machine.writes & body_.machine.reads, [&](Slot slot) {
     if (body_.inductions.increment(slot) != none)
       writes.push_back({slot, entry_.plan.advanced(slot, entry_.initial(slot), iterations)});
   });
   const Slot slot = slot_of(machine::slot::budget);
   const u64 length = body_.length();
-  Int budget = Int(b_, entry_.initial(slot)) - p::div(iterations, u64(count_ * copies_)) * length;
+  Int budget = Int(b_, entry_.initial(slot)) - p::div(iterations, u64(trip_)) * length;
   // After a few slow iterations, which may set the flag in question, the next slice tries again.
   if (has_failed && rung == ladder::narrow)
-    budget = p::min<s64>(budget, 2 * length * count_ + 2 * length);
+    budget = p::min<s64>(budget, 2 * length * trip_ + 2 * length);
   writes.push_back({slot, budget.in(b_)});
   Edge exit = entry_.exit_to(rung);
   exit.writes = std::move(writes);
-  if (!has_failed) {
+  if (reason == Reason::finished) {
     // The next slice goes on from here, with its streams as well aligned as they were.
     const Condition slice_ends = b_.condition(p::ge<s64>(Int(length), budget).in(b_));
     function_.blocks[b_.block()].condition = slice_ends;
@@ -205,9 +238,21 @@ void Widener::leave(const States& states, const Int& iterations, bool has_failed
   function_.blocks[b_.block()].next = std::move(exit);
 }
 
+void Widener::bail_out(int block, const Int& flag, const States& states, Reason reason) {
+  const Ref ref = flag.in(b_);
+  if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
+  const int bail = b_.add_block(0.01F);
+  b_.enter(bail);
+  const auto [step, counter] = *offsets_.rbegin();
+  leave(states, p::div(step > 0 ? Int(b_, counter) : 0 - Int(b_, counter), u64(std::abs(step) * factor_)), reason);
+  function_.blocks[block].condition = b_.condition(ref);
+  function_.blocks[block].taken = {bail};
+}
+
 Function Widener::build() {
   b_.add_block(loop_weight, loop_number);
-  const int commit = b_.add_block(loop_weight, loop_number);
+  const int compute_block = b_.add_block(loop_weight, loop_number);
+  const int commit_block = b_.add_block(loop_weight, loop_number);
   const int end = b_.add_block(1);
   b_.enter(loop_block, 0);
   Edge enter{loop_block};
@@ -219,13 +264,17 @@ Function Widener::build() {
       enter.args.push_back(initial);
     }
   }
+  Vec exiting;
+  for (const Ref flag : body_.exits) exiting = exiting | Vec(b_, lanes_where(flag, std::nullopt));
+  const Int exits = p::sign_bits(exiting);
+
+  b_.enter(compute_block, 0);
   States after = before;
   for (copy_ = 0; copy_ < copies_; ++copy_) compute_group(after);
-  copy_ = 0;
-  const Ref failed = floats_.failure().in(b_);
+  const Int failed = floats_.failure();
 
-  b_.enter(commit, 0);
-  for (const auto& [step, value] : stores_) store(step, value);
+  b_.enter(commit_block, 0);
+  for (const Store& own : stores_) commit(own);
   if (offsets_.empty()) offset(1);
   Edge again{loop_block};
   for (const Carried& carried : dependences_.carried)
@@ -236,23 +285,19 @@ Function Widener::build() {
     again.args[b_[parameter].number] = (Int(b_, parameter) + u64(step * count_ * copies_)).in(b_);
   const auto [step, counter] = *offsets_.rbegin();
   const Int next(b_, again.args[b_[counter].number]);
-  const Condition goes_on = b_.condition(p::ne(next, entry_.plan.count * u64(step)).in(b_));
+  const Condition goes_on = b_.condition(p::ne(next, entry_.plan.count * u64(step * factor_)).in(b_));
 
   b_.enter(end);
-  leave(after, entry_.plan.count, false);
-  if (!b_.is_constant(failed) || b_[failed].scalar() != 0) {
-    const int bail = b_.add_block(0.01F);
-    b_.enter(bail);
-    leave(before, p::div<s64>(Int(b_, counter), u64(step)), true);
-    function_.blocks[loop_block].condition = b_.condition(failed);
-    function_.blocks[loop_block].taken = {bail};
-  }
+  leave(after, entry_.plan.count, Reason::finished);
+  bail_out(loop_block, exits, before, Reason::exits);
+  bail_out(compute_block, failed, before, Reason::failed);
   function_.blocks[0].next = std::move(enter);
   function_.blocks[loop_block].loop_head = true;
-  function_.blocks[loop_block].next = {commit};
-  function_.blocks[commit].condition = goes_on;
-  function_.blocks[commit].taken = std::move(again);
-  function_.blocks[commit].next = {end};
+  function_.blocks[loop_block].next = {compute_block};
+  function_.blocks[compute_block].next = {commit_block};
+  function_.blocks[commit_block].condition = goes_on;
+  function_.blocks[commit_block].taken = std::move(again);
+  function_.blocks[commit_block].next = {end};
   return std::move(function_);
 }
 

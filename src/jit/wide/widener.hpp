@@ -16,7 +16,9 @@ class Widener {
   Function build();
 
  protected:
-  /// A group is `count` iterations.
+  using States = std::map<Slot, std::vector<Ref>>;  // a total for each copy, or else one value
+
+  /// A group is `count` iterations, or copies in an unrolled body.
   Widener(LoopBody& body, const Dependences& dependences, const Request& request, int count);
 
   /// A vector of the body, for all the iterations of the group or in a serial chain for one. `lane`
@@ -28,11 +30,13 @@ class Widener {
   /// What a step of the body stores, as it goes to memory.
   virtual Ref stored_value(int step) = 0;
   virtual void store(int step, Ref value) = 0;
+  /// All ones in the lanes, of `size` bytes or any, in which a flag of the body is set.
+  virtual Ref lanes_where(Ref /*flag*/, std::optional<int> /*size*/) { throw Unwidenable(); }
   // A carried register: before the loop, after a group, and from the copies' totals back to its
   // slot
   virtual Ref start(const Carried& carried) = 0;
   virtual Ref advance(const Carried& carried) = 0;
-  virtual Ref finish(const Carried& carried, std::span<const Ref> totals) = 0;
+  virtual Ref finish(const Carried& carried, const States& states) = 0;
   /// Forgets what belongs to the last group.
   virtual void begin_group() {}
 
@@ -61,34 +65,44 @@ class Widener {
 
   /// `size` bytes of a step's stream, from this iteration of the group on.
   Instr access(Form form, int step, int size, int iteration = 0);
-  [[nodiscard]] const LoopPlan::Stream& stream(int step) const {
-    return entry_.plan.streams[step].value();
-  }
+  [[nodiscard]] LoopPlan::Stream stream(int step) const;
   /// The whole group's bytes of a stream without gaps.
   Ref load_group(int step, int size);
   void store_group(int step, int size, Ref value);
   /// Makes rounding happen in the loop, and at its width, even if all operands are constants.
-  Floats::Operands operands_of(const Instr& instr, Lane lane, int size);
+  /// Where its condition is clear, they are ones, which raise no flag.
+  Floats::Operands operands_of(Ref ref, Lane lane, int size);
 
   LoopBody& body_;
   const Dependences& dependences_;
   const Request& request_;
   const int count_;
   const int copies_;  // of the group in one trip, each with totals of its own
+  const int factor_ = dependences_.rolling.factor;
+  const int trip_ = count_ * copies_ / factor_;  // in iterations of the guest's loop
   Function function_;
   Builder b_;
   Entry entry_;
   Floats floats_;
 
  private:
-  using States = std::map<Slot, std::vector<Ref>>;  // a total for each copy, or else one value
+  struct Store {
+    int step;
+    int copy;
+    Ref value;
+    Ref mask;
+  };
 
   static Function with_entry_block(const LoopBody& body, int vector_size);
   Int offset(s64 step);
   /// Whether the step's array is too large for the caches, as far as that may be assumed.
   bool is_huge(int step, u64 alignment);
   void compute_group(States& states);
-  void leave(const States& states, const Int& iterations, bool has_failed);
+  enum class Reason : u8 { finished, failed, exits };
+  void leave(const States& states, const Int& iterations, Reason reason);
+  /// Ends `block` with a way out for when the flag is set.
+  void bail_out(int block, const Int& flag, const States& states, Reason reason);
+  void commit(const Store& own);
 
   int copy_ = 0;
   int iteration_ = -1;
@@ -96,7 +110,7 @@ class Widener {
   std::map<std::pair<Ref, Lane>, Ref> chain_values_;
   std::map<Slot, Ref> states_;
   std::map<s64, Ref> offsets_;  // streams with one step share one
-  std::vector<std::pair<int, Ref>> stores_;
+  std::vector<Store> stores_;
 };
 
 }  // namespace synth::jit::wide

@@ -217,6 +217,7 @@ class Emitter {
         case Form::stream:
           a_.vmovntps(address(instr), o_.in_register(instr.args[2], vector_scratch));
           break;
+        case Form::masked_store: emit_masked_store(instr); break;
         case Form::prefetch: a_.prefetcht0(address(instr)); break;
         case Form::call: emit_call(ref); break;
         case Form::repair:
@@ -299,6 +300,17 @@ class Emitter {
     if (to.size() >= 8) return o_.move(to, instr.args[2]);
     const ax::Gp value = o_.in_register(instr.args[2], scratch2);
     a_.mov(to, to.size() == 4 ? value.r32() : to.size() == 2 ? ax::Gp(value.r16()) : value.r8());
+  }
+
+  void emit_masked_store(const Instr& instr) {
+    constexpr std::array to_mask{Inst::kIdVpmovb2m, Inst::kIdVpmovw2m, Inst::kIdVpmovd2m, Inst::kIdVpmovq2m};
+    constexpr std::array moves{Inst::kIdVmovdqu8, Inst::kIdVmovdqu16, Inst::kIdVmovdqu32, Inst::kIdVmovdqu64};
+    const ax::Mem to = ax::ptr(o_.in_register(instr.args[0], scratch), instr.number, instr.size);
+    const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch, instr.size);
+    const ax::Vec data = o_.in_register(instr.args[2], vector_scratch2, instr.size);
+    if (!o_.is_evex()) return void(a_.emit(Inst::kIdVpmaskmovd, to, mask, data));
+    a_.emit(to_mask[static_cast<int>(instr.lane)], ax::k1, mask);
+    a_.k(ax::k1).emit(moves[static_cast<int>(instr.lane)], to, data);
   }
 
   void emit_call(Ref ref) {
