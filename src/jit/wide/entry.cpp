@@ -34,7 +34,9 @@ Entry::Entry(Builder& b, LoopBody& body, const Dependences& dependences, const R
   for (int store = 0; store < std::ssize(body.steps); ++store) {
     if (!body.steps[store].access.write || !rolling.keeps(store)) continue;
     for (int other = 0; other < std::ssize(body.steps); ++other) {
-      if (!rolling.keeps(other) || (other >= store && body.steps[other].access.write)) continue;
+      // A store to a fixed address is left out, which not even an unused load may notice.
+      const bool matters = rolling.keeps(other) || plan.streams[store].value().step == 0;
+      if (!matters || (other >= store && body.steps[other].access.write)) continue;
       if (++pairs > most_pairs) throw Unwidenable();
       keep_apart(store, other, trip);
     }

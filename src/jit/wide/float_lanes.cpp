@@ -93,13 +93,13 @@ Ref Lanes::convert(Ref ref) {
     if (b_.is_constant(x.in(b_))) throw Unwidenable();
     const V128 fraction = p::all<u64>((u64{1} << 52) - 1);
     const Vec raised = p::add<u64>(x, p::all<u64>(u64{1} << 51));
-    floats_.refuse(p::and_not(raised, fraction));
-    return p::sub<f64>((raised & fraction) | p::all<f64>(0x1p52), bias).in(b_);
+    give_up_if(p::ne<u32>(p::and_not(raised, fraction), V128{}));
+    return p::sub<f64>(raised | p::all<f64>(0x1p52), bias).in(b_);
   }
   const Vec x = operands_of(ref, Lane::f64, bytes(Lane::f64))[0];
   const Vec is_small = p::gt<f64>(p::all<f64>(0x1p50), magnitude<f64>(x));
-  floats_.refuse(~is_small);
-  const Vec size = magnitude<f64>(x) & is_small;
+  give_up_if(~is_small);
+  const Vec size = magnitude<f64>(x);
   const Vec nearest = p::add<f64>(size, bias);  // inexact just when the guest's conversion is
   const Vec whole = p::add<u64>(p::sub<u64>(nearest, bias), p::gt<f64>(p::sub<f64>(nearest, bias), size));
   const Vec is_negative = p::gt<f64>(V128{}, x);

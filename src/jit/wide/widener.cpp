@@ -238,22 +238,17 @@ void Widener::leave(const States& states, const Int& iterations, Reason reason) 
   function_.blocks[b_.block()].next = std::move(exit);
 }
 
-void Widener::bail_out(int block, const Int& flag, const States& states, Reason reason) {
+void Widener::bail_out_if(const Int& flag, Reason reason) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
-  const int bail = b_.add_block(0.01F);
-  b_.enter(bail);
-  const auto [step, counter] = *offsets_.rbegin();
-  leave(states, p::div(step > 0 ? Int(b_, counter) : 0 - Int(b_, counter), u64(std::abs(step) * factor_)), reason);
-  function_.blocks[block].condition = b_.condition(ref);
-  function_.blocks[block].taken = {bail};
+  bails_.push_back({b_.block(), ref, reason});
+  const int next = b_.add_block(loop_weight, loop_number);
+  function_.blocks[b_.block()].next = {next};
+  b_.enter(next, 0);
 }
 
 Function Widener::build() {
   b_.add_block(loop_weight, loop_number);
-  const int compute_block = b_.add_block(loop_weight, loop_number);
-  const int commit_block = b_.add_block(loop_weight, loop_number);
-  const int end = b_.add_block(1);
   b_.enter(loop_block, 0);
   Edge enter{loop_block};
   States before;
@@ -266,14 +261,10 @@ Function Widener::build() {
   }
   Vec exiting;
   for (const Ref flag : body_.exits) exiting = exiting | Vec(b_, lanes_where(flag, std::nullopt));
-  const Int exits = p::sign_bits(exiting);
-
-  b_.enter(compute_block, 0);
+  give_up_if(exiting);
   States after = before;
   for (copy_ = 0; copy_ < copies_; ++copy_) compute_group(after);
-  const Int failed = floats_.failure();
-
-  b_.enter(commit_block, 0);
+  bail_out_if(floats_.failure(), Reason::failed);
   for (const Store& own : stores_) commit(own);
   if (offsets_.empty()) offset(1);
   Edge again{loop_block};
@@ -287,14 +278,19 @@ Function Widener::build() {
   const Int next(b_, again.args[b_[counter].number]);
   const Condition goes_on = b_.condition(p::ne(next, entry_.plan.count * u64(step * factor_)).in(b_));
 
+  const int commit_block = b_.block();
+  const int end = b_.add_block(1);
   b_.enter(end);
   leave(after, entry_.plan.count, Reason::finished);
-  bail_out(loop_block, exits, before, Reason::exits);
-  bail_out(compute_block, failed, before, Reason::failed);
+  for (const Bail& bail : bails_) {
+    b_.enter(b_.add_block(0.01F));
+    const Int distance = step > 0 ? Int(b_, counter) : 0 - Int(b_, counter);
+    leave(before, p::div(distance, u64(std::abs(step) * factor_)), bail.reason);
+    function_.blocks[bail.block].condition = b_.condition(bail.flag);
+    function_.blocks[bail.block].taken = {b_.block()};
+  }
   function_.blocks[0].next = std::move(enter);
   function_.blocks[loop_block].loop_head = true;
-  function_.blocks[loop_block].next = {compute_block};
-  function_.blocks[compute_block].next = {commit_block};
   function_.blocks[commit_block].condition = goes_on;
   function_.blocks[commit_block].taken = std::move(again);
   function_.blocks[commit_block].next = {end};

@@ -46,6 +46,8 @@ class Widener {
   [[nodiscard]] Ref state_of(const Carried& carried) const { return states_.at(carried.slot); }
   [[nodiscard]] bool in_chain() const { return iteration_ >= 0; }
 
+  /// Hands the trip to the narrow rung at once, before wrong lanes can raise a flag.
+  void give_up_if(const Vec& mask) { bail_out_if(prim::sign_bits(mask), Reason::irregular); }
   /// As in Dependences, or through the next step of a serial chain.
   [[nodiscard]] bool propagates(Ref ref) const;
 
@@ -86,6 +88,12 @@ class Widener {
   Floats floats_;
 
  private:
+  enum class Reason : u8 { finished, failed, irregular };
+  struct Bail {
+    int block;
+    Ref flag;
+    Reason reason;
+  };
   struct Store {
     int step;
     int copy;
@@ -98,10 +106,10 @@ class Widener {
   /// Whether the step's array is too large for the caches, as far as that may be assumed.
   bool is_huge(int step, u64 alignment);
   void compute_group(States& states);
-  enum class Reason : u8 { finished, failed, exits };
+  
   void leave(const States& states, const Int& iterations, Reason reason);
-  /// Ends `block` with a way out for when the flag is set.
-  void bail_out(int block, const Int& flag, const States& states, Reason reason);
+  /// Ends the block with a way out of the trip, for when the flag is set.
+  void bail_out_if(const Int& flag, Reason reason);
   void commit(const Store& own);
 
   int copy_ = 0;
@@ -111,6 +119,7 @@ class Widener {
   std::map<Slot, Ref> states_;
   std::map<s64, Ref> offsets_;  // streams with one step share one
   std::vector<Store> stores_;
+  std::vector<Bail> bails_;
 };
 
 }  // namespace synth::jit::wide
