@@ -4,6 +4,7 @@
 #include <map>
 
 #include "jit/loop_plan.hpp"
+#include "jit/present.hpp"
 
 namespace synth::jit {
 namespace {
@@ -13,7 +14,7 @@ namespace slot = machine::slot;
 
 class CountedLoop {
  public:
-  CountedLoop(IrMachine& m, LoopBody& body, const Region::Node& node)
+  CountedLoop(IrMachine& m, LoopBody& body, const machine::State& state, const Region::Node& node)
       : m_(m),
         b_(m.builder()),
         body_(body),
@@ -22,7 +23,8 @@ class CountedLoop {
         unroll_(node.length <= 8    ? 4
                 : node.length <= 24 ? 2
                                     : 1),
-        plan_(m, body) {
+        plan_(m, body),
+        present_(b_.function(), state) {
     plan_.add_streams(1);
     count_ = plan_.count & ~u64(unroll_ - 1);
     refusal_ = p::eq(count_, u64{0});
@@ -107,7 +109,11 @@ class CountedLoop {
     f.blocks[guard].next = std::move(enter);
     b_.enter(body, guard);
     for_each(singles, [&](Slot slot) { m_.values[slot] = p::widen(Vec(b_, m_.values[slot])).in(b_); });
-    m_.rule_out = [&](const Int& flag) { refusal_ = refusal_ | flag; };
+    m_.rule_out = [&](const Int& flag) {
+      const bool is_clear = present_.value(flag.in(b_)) == V128{};
+      if (is_clear && ruled_out_.insert(flag.in(b_)).second) refusal_ = refusal_ | flag;
+      return is_clear;
+    };
 
     std::size_t done = 0;
     m_.intercept = [&](const Access& /*access*/) -> std::optional<Place> {
@@ -140,6 +146,8 @@ class CountedLoop {
   const Region::Node& node_;
   const int unroll_;
   LoopPlan plan_;
+  Present present_;
+  std::set<Ref> ruled_out_;
   const std::vector<std::optional<LoopPlan::Stream>>& streams_ = plan_.streams;
   Int count_;
   Int refusal_;  // to run the copy
@@ -147,8 +155,8 @@ class CountedLoop {
 
 }  // namespace
 
-void add_counted_loop(IrMachine& m, LoopBody& body, const Region::Node& node, float weight) {
-  CountedLoop(m, body, node).emit(weight);
+void add_counted_loop(IrMachine& m, LoopBody& body, const machine::State& state, const Region::Node& node, float weight) {
+  CountedLoop(m, body, state, node).emit(weight);
 }
 
 std::vector<Ref> deferred_values(const IrMachine& m) {

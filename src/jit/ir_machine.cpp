@@ -66,8 +66,13 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
   const Ref ref = flag.in(b_);
   if (b_.is_constant(ref) && b_[ref].scalar() == 0) return;
   if (!passed_.insert({b_.block(), ref}).second) return;
-  if (rule_out && b_.is_invariant(ref)) return rule_out(flag);
+  if (is_ruled_out(flag)) return;
   const Condition condition = b_.condition(ref);
+  if (rule_out && condition.op == Op::ge && condition.lane == Lane::u64 &&
+      b_.is_invariant(condition.b)) {
+    if (stays_below(condition.a, {b_, condition.b})) return;
+    bounds_[condition.a] = condition.b;
+  }
   std::vector<Edge>& exits = b_.function().exits;
   flush();
   exit.writes = deferred_writes();
@@ -78,6 +83,16 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
              false,
              {condition.a, condition.b, none},
              static_cast<int>(exits.size()) - 1});
+}
+
+bool IrMachine::stays_below(Ref value, const Int& limit) {
+  const Instr instr = b_[value];
+  if (!rule_out || !b_.is_invariant(limit.in(b_))) return false;
+  if (instr.is(Op::shl) && b_.is_constant(instr.args[1]) &&
+      stays_below(instr.args[0], limit >> Int(b_, instr.args[1])))
+    return true;
+  if (bounds_.contains(value) && is_ruled_out(p::gt(Int(b_, bounds_[value]), limit))) return true;
+  return instr.width < 32 && is_ruled_out(p::gt(u64{1} << instr.width, limit));
 }
 
 Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access, bool unflipped) {
@@ -115,9 +130,10 @@ Place IrMachine::place_near(const Int& base, const Int& displacement, const Acce
   Place place = guess.place;
   Int misses = p::ge(guess.position, guess.count);
   if (is_subscript) {
-    const Int room = p::max(guess.count, guess.position) - guess.position;
-    misses = p::ge(displacement, room << u64(access.log_size));
+    const Int room = (p::max(guess.count, guess.position) - guess.position) << u64(access.log_size);
+    misses = p::ge(displacement, room);
     place = {place.base + place.index, displacement};
+    if (stays_below(distance, room)) return place;
   }
   flush();
   const auto elsewhere = [&] {

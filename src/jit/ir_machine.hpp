@@ -104,8 +104,8 @@ class IrMachine {
   bool unguarded_floats = false;
   /// May place an access itself, which then goes unchecked.
   std::function<std::optional<Place>(const Access&)> intercept;
-  /// If set, it takes the loop's invariant reasons to leave, and sees to it that none holds.
-  std::function<void(const Int&)> rule_out;
+  /// If set, it may see to it that an invariant flag is clear whenever the loop runs, and says so.
+  std::function<bool(const Int&)> rule_out;
 
   // The instructions' side
 
@@ -172,6 +172,11 @@ class IrMachine {
   Place checked_place(const Access& access);
   Place place_near(const Int& base, const Int& displacement, const Access& access);
   Place place_anywhere(const Access& access);
+  bool is_ruled_out(const Int& flag) {
+    return rule_out && b_.is_invariant(flag.in(b_)) && rule_out(flag);
+  }
+  /// Whether an unsigned value is sure to be below an invariant one.
+  bool stays_below(Ref value, const Int& limit);
   /// A load if `value` is none, or else a store.
   Ref access(const Int& address, unsigned size, bool local, Ref value);
 
@@ -188,6 +193,7 @@ class IrMachine {
   Mode mode_;
   SlotSet dirty_;
   std::set<std::pair<int, Ref>> passed_;  // the flags that a block has left on
+  std::map<Ref, Ref> bounds_;  // of the values that have passed a test in such a loop
   u64 pc_ = 0;
   isa::Effects form_ = 0;
   Outcome outcome_;

@@ -8,7 +8,7 @@
 
 namespace synth::jit::ladder {
 
-inline constexpr int variants = 4, levels = 3;
+inline constexpr int variants = 6, levels = 3;
 inline constexpr int narrow = variants * levels, rungs = narrow + 1;
 
 constexpr int variant_of(int rung) { return rung / levels; }

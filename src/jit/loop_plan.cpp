@@ -65,7 +65,7 @@ std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
 
 void LoopPlan::add_streams(u64 per_charge) {
   const Int budget = p::max<s64>(m_.get(slot::budget), u64{0});
-  visits_ = ((budget >> u64(std::bit_width(u64(body_.length())))) + 1) * per_charge + 1;
+  visits_ = ((budget >> u64(std::bit_width(u64(body_.length())) - 1)) + 1) * per_charge + 1;
   for (const LoopBody::Step& step : body_.steps) streams.push_back(plan(step.access));
   for (const auto& limit : body_.inductions.limits())
     stay_within(first(limit.value) - limit.low, limit.size, limit.step);

@@ -202,6 +202,8 @@ Ref Builder::simplify_vector(const Instr& instr) {
   if (instr.op == Op::narrow && first.is(Op::widen)) return first.args[0];
   if (const Ref simpler = simplify_bitwise(instr); simpler != none) return simpler;
   if (b == none) return none;
+  if (instr.op == Op::gt && instr.lane == Lane::s32 && is_constant(a) && first.constant.is_zero())
+    return primitive(Op::shr, Lane::s32, b, constant(prim::all<u32>(31)));
   const auto control_of = [&](const Instr& shuffle) {
     return shuffle.is(Op::shuffle) && is_constant(shuffle.args[1])
                ? std::optional(function_[shuffle.args[1]].constant)
@@ -225,6 +227,10 @@ Ref Builder::simplify_vector(const Instr& instr) {
       const V128 both =
           prim::shuffle(function_[first.args[1]].constant, value) | (value & prim::all<u8>(0x80));
       return primitive(Op::shuffle, instr.lane, first.args[0], constant(both));
+    }
+    if (first.is(Op::or_) && control_of(function_[first.args[0]]) && control_of(function_[first.args[1]])) {
+      const Ref left = primitive(Op::shuffle, instr.lane, first.args[0], b);
+      return primitive(Op::or_, first.lane, left, primitive(Op::shuffle, instr.lane, first.args[1], b));
     }
     if (prim::sign_bits(value) == 0xFFFF) return constant(V128{});
     if ((value & prim::all<u8>(0x8F)) == V128::bytes([](int byte) { return byte ^ 3; })) return a;

@@ -50,6 +50,13 @@ void each_buffer(Recorder& r, auto visit) {
   }
 }
 
+/// Whether the innermost scope is the loop over the elements of this buffer, with all its lanes.
+bool steps_through(const Recorder& r, const ArrayInfo& buffer) {
+  const auto has_lanes = [](const Scope& scope) { return scope.loop.active != none; };
+  return r.scopes.back().is_inner_half && r.scopes.end()[-2].body == buffer.stream &&
+         std::none_of(r.scopes.begin(), r.scopes.end() - 1, has_lanes);
+}
+
 /// Iterations that run out of order need each written view to be the same as another, or clear of
 /// it.
 void check_views_apart(Recorder& r, const ArrayInfo& a, const ArrayInfo& b, Node count) {
@@ -105,7 +112,9 @@ void note_access(Recorder& r, const ElementInfo& element, bool write) {
     if (!in_step) scope.read_aside.emplace_back(&other - r.arrays.data(), root.parameter);
   });
   if (root.stream != none) {
-    root.written |= write;
+    (write ? root.written : root.read) = true;
+    if (write && element.position.stepped && steps_through(r, root))
+      r.scopes.back().filled.push_back(element.array);
   } else if (write) {
     const auto traits =
         r.tree[element.position.value].traits | r.tree[r.arrays[element.array].address].traits;
@@ -134,12 +143,14 @@ void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_wo
 }
 
 void finish_arrays(Recorder& r, Scope& loop) {
+  for (const int buffer : loop.filled) r.arrays[buffer].filled = !loop.loop.leaves_early;
   for (const auto& [buffer, parameter] : loop.read_aside) {
     if (r.arrays[buffer].written) keep_apart(r, loop, r.arrays[buffer], parameter);
   }
   for (std::size_t i = 0; i < loop.loop.streams.size(); ++i) {
     const ArrayInfo& buffer = r.arrays[loop.arrays[i]];
     loop.loop.streams[i].save = loop.save[i].value_or(buffer.written);
+    loop.loop.streams[i].fetch = buffer.read || !buffer.filled;
     if (!loop.loop.streams[i].save) continue;
     ++r.tree.accesses;
     note_write(

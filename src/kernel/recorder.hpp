@@ -31,6 +31,8 @@ struct ArrayInfo {
   BlockId scope = 0;
   BlockId stream = none;  // for a buffer, the body of its loop
   bool written = false;   // for a buffer
+  bool read = false;
+  bool filled = false;  // its loop stores to every element
 };
 
 /// An open loop, branch or subroutine.
@@ -57,6 +59,7 @@ struct Scope {
   /// Each buffer with a parameter that the body reads in another way.
   std::vector<std::pair<int, int>> read_aside{};
   std::vector<int> written{};
+  std::vector<int> filled{};  // the buffers that each whole step stores to
   /// For a vector loop: each reduced vector that may yet prove to have a tail, and the bool that
   /// says so.
   std::vector<std::pair<ValueId, ValueId>> undecided{};

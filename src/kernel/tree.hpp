@@ -212,6 +212,7 @@ struct Streamed {
   bool aligned;
   bool double_buffered;
   bool save;
+  bool fetch = true;
 };
 
 struct Reduction {

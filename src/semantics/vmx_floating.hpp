@@ -42,15 +42,16 @@ void vaddfp(auto& m, int vt, int va, int vb) {
 void vsubfp(auto& m, int vt, int va, int vb) {
   binary_float(m, vt, va, vb, [](const auto& a, const auto& b) { return p::sub<f32>(a, b); });
 }
-// Taking both orders makes +0 greater than -0, and keeps a NaN.
+/// Taking both orders makes -0 less than +0, and keeps a NaN.
+auto minimum(const auto& a, const auto& b) { return p::min<f32>(a, b) | p::min<f32>(b, a); }
 void vmaxfp(auto& m, int vt, int va, int vb) {
   binary_float(m, vt, va, vb, [](const auto& a, const auto& b) {
-    return (p::max<f32>(a, b) & p::max<f32>(b, a)) | p::ne<f32>(a, a) | p::ne<f32>(b, b);
+    return minimum(a ^ float_signs(), b ^ float_signs()) ^ float_signs();
   });
 }
 void vminfp(auto& m, int vt, int va, int vb) {
   binary_float(m, vt, va, vb,
-               [](const auto& a, const auto& b) { return p::min<f32>(a, b) | p::min<f32>(b, a); });
+               [](const auto& a, const auto& b) { return minimum(a, b); });
 }
 
 void vmaddfp(auto& m, int vt, int va, int vc, int vb) {

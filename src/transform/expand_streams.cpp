@@ -59,6 +59,7 @@ class StreamExpander : public Rewriter {
 
   /// A get may take whole quadwords at both ends.
   void get(const Channel& c, Node local, Node address, Node count, Node tag) {
+    if (!c.stream.fetch) return;
     const int mask = c.stream.aligned ? -1 : ~15;
     const Node size = (count * c.size + (local & ~mask) + 15) & ~15;
     transfer(spu::MFC_GET + spu::MFC_FENCE, local & mask, address & mask, size,

@@ -11,9 +11,6 @@ using semantics::FloatKind;
 using semantics::FloatOp;
 
 bool is_sum_or_product(const Instr& instr) {
-  if (instr.form == Form::primitive) {
-    return prim::is_float(instr.lane) && (instr.op <= Op::mul || instr.op == Op::fma);
-  }
   const FloatOp op = FloatKind::from(instr.number).op;
   return instr.form == Form::guest_float && instr.number > 0 &&
          (op <= FloatOp::mul || (op >= FloatOp::madd && op <= FloatOp::nmsub));
@@ -94,9 +91,14 @@ void Dependences::check_exits() const {
 
 void Dependences::find_propagation() {
   for (const Ref ref : effects) {
-    const Instr& operation = body_[body_[ref].form == Form::repair ? body_[ref].args[0] : ref];
-    if (is_sum_or_product(operation) && !body_.conditions.contains(ref))
-      propagates_.insert(operation.args.begin(), operation.args.end());
+    const Instr& instr = body_[ref];
+    if (body_.conditions.contains(ref)) continue;
+    if (is_sum_or_product(instr)) propagates_.insert(instr.args.begin(), instr.args.end());
+    if (instr.form != Form::repair) continue;
+    // A repair looks for NaNs among the operands that it passes on.
+    for (const Ref each : body_.function.cold[instr.number]) {
+      if (body_[each].is(Op::ne) && body_[each].lane == Lane::f32) propagates_.insert(body_[each].args[0]);
+    }
   }
   propagates_.erase(none);
 }

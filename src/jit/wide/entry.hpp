@@ -4,7 +4,7 @@
 #include "jit/ladder.hpp"
 #include "jit/loop_plan.hpp"
 #include "jit/wide/dependences.hpp"
-#include "jit/wide/present.hpp"
+#include "jit/present.hpp"
 #include "machine/core.hpp"
 
 namespace synth::jit::wide {
@@ -13,6 +13,7 @@ struct Request {
   const machine::Core& core;
   int rung;
   int vector_size;
+  u64 trips = 0;  // that the core has left
   LoopBody::Constants constants{};  // which the body takes for granted
 
   [[nodiscard]] bool may_specialise() const {

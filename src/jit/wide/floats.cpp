@@ -122,8 +122,17 @@ void Floats::refuse_signalling(const Vec& x) {
 
 template <class T>
 void Floats::check_compared(const Vec& x, bool ordered) {
-  if (care_ > 0 && !ordered) return refuse_signalling<T>(x);
-  if (!is_known(x)) refuse(is_nan<T>(x));
+  if (is_compared(x.in(b_), 4)) return;
+  if (care_ > 0) return ordered ? refuse(is_nan<T>(x)) : refuse_signalling<T>(x);
+  compared_.insert(x.in(b_));
+  require_finite<T>(x);
+}
+
+bool Floats::is_compared(Ref x, int depth) const {
+  const Instr& instr = b_[x];
+  return ordinary_.contains(x) || compared_.contains(x) ||
+         (depth > 0 && instr.is(Op::select) && is_compared(instr.args[1], depth - 1) &&
+          is_compared(instr.args[2], depth - 1));
 }
 
 template <class T>

@@ -57,6 +57,8 @@ class Floats {
   void require_not_infinite(const Vec& x);
   template <class T>
   void require_not_small(const Vec& x);
+  /// Whether it is known to be finite, or a choice among such values.
+  [[nodiscard]] bool is_compared(Ref x, int depth) const;
   [[nodiscard]] bool may_underflow(semantics::FloatOp op, const Operands& operands) const;
   template <class T>
   void check_quickly(semantics::FloatOp op, const Operands& operands, const Vec& result,
@@ -91,6 +93,7 @@ class Floats {
   std::set<Ref> moderate_;   // in the middle quarter of the exponents
   std::set<Ref> not_small_;  // zero, a NaN, or no smaller than an ordinary number
   std::set<Ref> not_infinite_;
+  std::set<Ref> compared_;  // and finite
   std::set<Ref> quiet_;  // no signalling NaN
   std::set<Ref> refusals_;
 

@@ -1,6 +1,33 @@
 #include "jit/wide/idioms.hpp"
 
 namespace synth::jit::wide {
+namespace {
+
+/// The operand of an operation on words with this constant, or none.
+Ref under(const LoopBody& body, Ref ref, Op op, u32 constant) {
+  if (ref == none) return none;
+  const Instr& instr = body[ref];
+  const bool matches = instr.is(op) && instr.vector && (op == Op::and_ || instr.lane == Lane::u32) &&
+                       body[instr.args[1]].form == Form::constant &&
+                       body[instr.args[1]].constant == prim::all<u32>(constant);
+  return matches ? instr.args[0] : none;
+}
+
+/// The operands of an operation on words, or two nones.
+std::array<Ref, 2> operands(const LoopBody& body, Ref ref, Op op) {
+  if (ref == none || !body[ref].is(op) || !body[ref].vector || body[ref].lane != Lane::u32)
+    return {none, none};
+  return {body[ref].args[0], body[ref].args[1]};
+}
+
+/// What the two factors of a product each have under this operation.
+std::array<Ref, 2> halves(const LoopBody& body, Ref product, Op op, u32 constant) {
+  const auto [a, b] = operands(body, product, Op::mul);
+  return {under(body, a, op, constant), under(body, b, op, constant)};
+}
+
+}  // namespace
+
 
 std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref) {
   const Instr& shift = body[ref];
@@ -45,6 +72,29 @@ std::optional<std::array<Ref, 2>> doubleword_sum(const LoopBody& body, Ref ref) 
                        carries.args[1] == total.args[0] &&
                        (carries.args[0] == words.args[0] || carries.args[0] == words.args[1]);
   return matches ? std::optional(std::array{words.args[0], words.args[1]}) : std::nullopt;
+}
+
+std::optional<WordProduct> WordProduct::match(const LoopBody& body, Ref ref) {
+  const auto [left, right] = operands(body, ref, Op::add);
+  // On the SPU: (low * low + high(a) * b) + high(b) * a
+  const auto [low, cross] = operands(body, left, Op::add);
+  const auto is_cross = [&](Ref product, Ref a, Ref b) {
+    const auto [x, y] = operands(body, product, Op::mul);
+    return a != none && under(body, x, Op::and_, 0xFFFF0000) == a && y == b;
+  };
+  if (const auto [a, b] = halves(body, low, Op::and_, 0xFFFF); is_cross(cross, a, b) && is_cross(right, b, a))
+    return WordProduct{{a, b}, none};
+  // On VMX: low * low + ((the halves of a times those of b swapped, and the rest) << 16)
+  const auto [a, b] = halves(body, left, Op::and_, 0xFFFF);
+  const auto [both, rest] = operands(body, under(body, right, Op::shl, 16), Op::add);
+  const auto [highs, lows] = operands(body, both, Op::add);
+  const std::array<Ref, 2> swapped = halves(body, highs, Op::shr, 16);
+  const bool is_swapped = under(body, swapped[1], Op::rotl, 16) == b ||
+                          under(body, swapped[1], Op::rotl, 0xFFFFFFF0) == b;
+  if (a == none || b == none || swapped[0] != a || !is_swapped ||
+      halves(body, lows, Op::and_, 0xFFFF) != swapped)
+    return std::nullopt;
+  return WordProduct{{a, b}, rest};
 }
 
 }  // namespace synth::jit::wide

@@ -21,4 +21,12 @@ std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref r
 /// Matches a sum of the guest's doublewords, made of words and their carries.
 std::optional<std::array<Ref, 2>> doubleword_sum(const LoopBody& body, Ref ref);
 
+/// A product of words, made of products of their halves. `rest` is added to its upper half.
+struct WordProduct {
+  std::array<Ref, 2> factors;
+  Ref rest;
+
+  static std::optional<WordProduct> match(const LoopBody& body, Ref ref);
+};
+
 }  // namespace synth::jit::wide

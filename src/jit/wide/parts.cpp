@@ -10,6 +10,11 @@ using Kind = Carried::Kind;
 
 bool is_idempotent(Op op) { return op != Op::add && op != Op::xor_; }
 
+/// Between the guest's doublewords and the host's.
+Vec swap_words(const Vec& x) {
+  return p::shuffle(x, V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908));
+}
+
 }  // namespace
 
 Ref Parts::lower(Ref ref, Lane /*lane*/) {
@@ -19,7 +24,7 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
   switch (instr.form) {
     case Form::get: return read(instr.number);
     case Form::load: return load(dependences_.step_of(ref));
-    case Form::primitive: return compute(instr);
+    case Form::primitive: return compute(ref);
     case Form::repair: return repair(ref);
     case Form::guest_float:
       if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
@@ -31,9 +36,14 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
   }
 }
 
+Ref Parts::reordered(const Carried& carried, Ref total) {
+  const bool is_swapped = carried.kind == Kind::reduction && carried.op == Op::add && carried.lane == Lane::u64;
+  return is_swapped ? swap_words({b_, total}).in(b_) : total;
+}
+
 Ref Parts::read(Slot slot) {
   if (const Carried* carried = dependences_.find(slot)) {
-    if (carried->kind != Kind::delay) return state_of(*carried);
+    if (carried->kind != Kind::delay) return reordered(*carried, state_of(*carried));
     return b_.rearrange(Form::slide, size_, state_of(*carried), at_full_size(value(carried->next)));
   }
   const V128 increment = body_[body_.inductions.increment(slot)].constant;
@@ -43,7 +53,15 @@ Ref Parts::read(Slot slot) {
   return b_.primitive(Op::add, Lane::u32, spread(first, size_), ahead);
 }
 
-Ref Parts::compute(const Instr& instr) {
+Ref Parts::compute(Ref ref) {
+  const auto vector = [&](Ref each) { return each != none ? Vec(b_, value(each)) : Vec(); };
+  if (const auto terms = doubleword_sum(body_, ref))
+    return swap_words(p::add<u64>(swap_words(vector((*terms)[0])), swap_words(vector((*terms)[1])))).in(b_);
+  if (const auto product = WordProduct::match(body_, ref)) {
+    return p::add<u32>(p::mul<u32>(vector(product->factors[0]), vector(product->factors[1])),
+                       p::shl<u32>(vector(product->rest), p::all<u32>(16))).in(b_);
+  }
+  const Instr& instr = body_[ref];
   if (instr.op > Op::ge && instr.op != Op::shuffle && instr.op != Op::to_float) throw Unwidenable();
   std::array<Ref, 3> args{none, none, none};
   for (std::size_t i = 0; i < args.size() && instr.args[i] != none; ++i)
@@ -110,15 +128,8 @@ Ref Parts::finish(const Carried& carried, const States& states) {
   const std::vector<Ref>& totals = states.at(carried.slot);
   if (carried.kind == Kind::serial) return totals[0];
   if (carried.kind == Kind::delay) return pick(totals[0], {}, count_ - 1);
-  const auto in_host_order = [&](Ref x) {
-    if (carried.op != Op::add || carried.lane != Lane::u64) return x;
-    return p::shuffle(Vec(b_, x), V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908)).in(b_);
-  };
-  std::vector<Ref> parts;
-  std::ranges::transform(totals, std::back_inserter(parts), in_host_order);
-  return in_host_order(b_.primitive(carried.op, carried.lane,
-                                    fold_parts(carried.op, carried.lane, parts),
-                                    in_host_order(entry_.initial(carried.slot))));
+  return reordered(carried, b_.primitive(carried.op, carried.lane, fold_parts(carried.op, carried.lane, totals),
+                                         reordered(carried, entry_.initial(carried.slot))));
 }
 
 }  // namespace synth::jit::wide

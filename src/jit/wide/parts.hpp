@@ -19,12 +19,14 @@ class Parts final : public Widener {
   Ref stored_value(int step) override;
   void store(int step, Ref value) override;
   Ref start(const Carried& carried) override;
-  Ref advance(const Carried& carried) override { return at_full_size(value(carried.next)); }
+  Ref advance(const Carried& carried) override { return at_full_size(reordered(carried, value(carried.next))); }
   Ref finish(const Carried& carried, const States& states) override;
 
   Ref read(Slot slot);
   Ref load(int step);
-  Ref compute(const Instr& instr);
+  Ref compute(Ref ref);
+  /// A total of doublewords is kept in the host's order.
+  Ref reordered(const Carried& carried, Ref total);
   Ref repair(Ref ref);
   /// Between the order of a register and that of the step's window.
   Ref reorder(int step, Ref data);

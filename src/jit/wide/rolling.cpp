@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "jit/wide/present.hpp"
+#include "jit/present.hpp"
 
 namespace synth::jit::wide {
 namespace {

@@ -32,6 +32,13 @@ LoopBody::Constants find_steering(LoopBody& body, const machine::State& state) {
   return constants;
 }
 
+u64 trips_left(const LoopBody& body, const machine::State& state) {
+  Present present(body.function, state);
+  const auto now = [&](Ref ref) { return present.value(ref).value().lanes<u64>()[0]; };
+  const u64 gap = now(body.repeats.a) - now(body.repeats.b);
+  return (body.closing > 0 ? gap : 0 - gap) / std::abs(body.closing);
+}
+
 bool works_on_vectors(const LoopBody& body) {
   const auto is_vmx = [](const Instr& instr) {
     return instr.form == Form::get && instr.number >= slot_of(machine::slot::vr(0));
@@ -56,6 +63,7 @@ std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& 
       body = LoopBody::find(loop, mode, loop.base, true, request.constants);
     if (!body) return std::nullopt;
   }
+  request.trips = trips_left(*body, core.state);
   try {
     const wide::Dependences dependences(*body, on_vectors,
  request.may_specialise() ? &core.state : nullptr);

@@ -14,14 +14,30 @@ constexpr int loop_block = 1, loop_number = 1;
 constexpr int prefetch_distance = 4096;
 constexpr float loop_weight = 64;
 
-/// One total would wait for its own last addition, and a trip is whole iterations.
-int choose_copies(const Dependences& dependences, const LoopBody& body, int count) {
+/// In groups.
+constexpr u64 long_loop = 200;
+
+/// A long loop computes several groups side by side, and a trip is always whole iterations.
+int choose_copies(const Dependences& dependences, const LoopBody& body, const Request& request, int count) {
   const int factor = dependences.rolling.factor;
-  const bool only_reduces =
-      std::ranges::count(dependences.carried, Kind::reduction, &Carried::kind) != 0 &&
-      dependences.effects.empty() && body.exits.empty() &&
-      std::ranges::none_of(body.steps, [](const auto& step) { return step.access.write; });
-  return std::lcm(only_reduces && body.length() <= 12 * factor ? 2 : 1, factor / std::gcd(factor, count));
+  const int length = body.length() / factor;
+  const bool interleaves = request.may_specialise() && body.exits.empty() &&
+                           request.trips * factor >= long_loop * count &&
+                           std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
+  const int most = length > 60 ? 1 : length > 28 || request.vector_size < 64 ? 2 : 4;
+  return std::lcm(interleaves ? most : 1, factor / std::gcd(factor, count));
+}
+
+/// Reorders the code after `starts[0]`, in which each start begins a copy, so that the copies take turns.
+void interleave(Function& function, int block, std::span<const std::size_t> starts) {
+  std::vector<Ref>& code = function.blocks[block].code;
+  std::map<Ref, std::size_t> turns;
+  for (std::size_t at = starts[0]; at < code.size(); ++at) {
+    std::size_t turn = at - *std::prev(std::ranges::upper_bound(starts, at));
+    for (const Ref arg : function[code[at]].args) turn = std::max(turn, turns[arg]);
+    turns[code[at]] = turn;
+  }
+  std::ranges::stable_sort(std::span(code).subspan(starts[0]), {}, [&](Ref ref) { return turns[ref]; });
 }
 
 }  // namespace
@@ -39,11 +55,13 @@ Widener::Widener(LoopBody& body, const Dependences& dependences, const Request& 
       dependences_(dependences),
       request_(request),
       count_(count),
-      copies_(choose_copies(dependences, body, count)),
+      copies_(choose_copies(dependences, body, request, count)),
       function_(with_entry_block(body, request.vector_size)),
       b_(function_),
       entry_(b_, body, dependences, request, trip_),
-      floats_(b_, entry_, ladder::care_of(request.rung)) {}
+      floats_(b_, entry_, ladder::care_of(request.rung)) {
+  entry_.decide([&] { return p::ge(entry_.trips * u64(factor_), long_loop * count); });
+}
 
 Ref Widener::spread(Ref value, int size) {
   return size <= 16 || b_.is_constant(value) ? value : b_.rearrange(Form::spread, size, value);
@@ -263,7 +281,13 @@ Function Widener::build() {
   for (const Ref flag : body_.exits) exiting = exiting | Vec(b_, lanes_where(flag, std::nullopt));
   give_up_if(exiting);
   States after = before;
-  for (copy_ = 0; copy_ < copies_; ++copy_) compute_group(after);
+  const int compute_block = b_.block();
+  std::vector<std::size_t> starts;
+  for (copy_ = 0; copy_ < copies_; ++copy_) {
+    starts.push_back(function_.blocks[compute_block].code.size());
+    compute_group(after);
+  }
+  if (b_.block() == compute_block) interleave(function_, compute_block, starts);
   bail_out_if(floats_.failure(), Reason::failed);
   for (const Store& own : stores_) commit(own);
   if (offsets_.empty()) offset(1);

@@ -267,13 +267,15 @@ class Emitter {
   /// Leaves the second scratch register free.
   ax::Mem address(const Instr& instr) {
     const unsigned size = instr.vector ? instr.size : prim::size_of(instr.lane);
+    const bool is_scaled = instr.args[1] != none && f_[instr.args[1]].folded && f_[instr.args[1]].is(Op::shl);
+    const Ref counted = is_scaled ? f_[instr.args[1]].args[0] : instr.args[1];
+    const u32 shift = is_scaled ? f_[f_[instr.args[1]].args[1]].scalar() : 0;
     const ax::Gp base = o_.in_register(instr.args[0], scratch);
-    const Operand index =
-        instr.args[1] == none ? asmjit::Imm(0) : o_.source_or_immediate(instr.args[1]);
-    if (index.isReg()) return ax::ptr(base, index.as<ax::Gp>(), 0, instr.number, size);
+    const Operand index = counted == none ? asmjit::Imm(0) : o_.source_or_immediate(counted);
+    if (index.isReg()) return ax::ptr(base, index.as<ax::Gp>(), shift, instr.number, size);
     if (index == asmjit::Imm(0)) return ax::ptr(base, instr.number, size);
-    o_.move(scratch, base, false);
-    a_.emit(Inst::kIdAdd, scratch, index);
+    o_.move(scratch2, index, false);
+    a_.lea(scratch, ax::ptr(base, scratch2, shift));
     return ax::ptr(scratch, instr.number, size);
   }
 

@@ -11,6 +11,10 @@ bool is_test(const Instr& instr) {
          (instr.form == Form::primitive || instr.form == Form::exit_if);
 }
 
+bool is_access(const Instr& instr) {
+  return instr.form == Form::load || instr.form == Form::store || instr.form == Form::broadcast;
+}
+
 class Folder {
  public:
   explicit Folder(Function& function)
@@ -32,13 +36,13 @@ class Folder {
       instr.folded = is_steady ? is_private_[ref] : folds_[ref] && !is_needed[ref];
       instr.is_steady = is_steady;
     }
-    // A mask may stay in the mask register for a test that is not far.
-    for (const Instr& instr : f_.instrs) {
-      if (!instr.folded || !instr.is(Op::sign_bits) || f_.vector_size != 64) continue;
-      Instr& mask = f_.instrs[instr.args[0]];
-      mask.folded |= is_private_[instr.args[0]] && mask.form == Form::primitive &&
-                     prim::is_comparison(mask.op);
-    }
+    // A comparison with one user need not leave the mask register.
+    
+ for_each_user(f_, [&](const Instr& instr, const auto* /*list*/) {
+ const bool takes_mask = instr.is(Op::sign_bits) ? instr.folded : instr.is(Op::select) && instr.vector;
+      if (takes_mask && f_.vector_size == 64 && is_private_[instr.args[0]] && is_mask(f_[instr.args[0]]))
+        f_.instrs[instr.args[0]].folded = true;
+ });
     for_each_list(f_, [&](std::vector<Ref>& list) {
       std::erase_if(list, [&](Ref ref) { return f_[ref].folded; });
     });
@@ -76,6 +80,8 @@ class Folder {
       if (is_test(user)) return user.lane == Lane::f64 && prim::size_of(value.lane) == 8;
       return user.form == Form::store && i == 2 && prim::size_of(user.lane) == prim::size_of(value.lane);
     }
+    if (value.is(Op::shl) && !value.vector && f_[value.args[1]].form == Form::constant)
+      return is_access(user) && i == 1 && f_[value.args[1]].scalar() <= 3;
     if (value.form != Form::table_load || value.vector) return false;
     const bool is_binary = user.is(Op::add) || user.is(Op::sub) || user.is(Op::xor_);
     return (is_binary || is_test(user)) && i == 1 && user.args[0] != user.args[1];

@@ -64,11 +64,16 @@ void merge_logic(Function& function) {
   if (!has_avx512()) return;
   const std::vector<bool> is_private = find_private_values(function);
   std::vector<bool> merged(function.instrs.size());
+  const auto can_merge = [&](const Instr& instr) {
+    const bool blends = instr.is(Op::select) && function.vector_size == 64 &&
+                        is_private[instr.args[0]] && is_mask(function[instr.args[0]]);
+    return is_bitwise(instr) && !blends;
+  };
   for_each_list(function, [&](std::vector<Ref>& list) {
     for (const Ref ref : list) {
-      if (!is_bitwise(function[ref])) continue;
+      if (!can_merge(function[ref])) continue;
       for (const Ref arg : std::array(function[ref].args)) {
-        if (arg != none && is_private[arg] && is_bitwise(function[arg]) &&
+        if (arg != none && is_private[arg] && can_merge(function[arg]) &&
             function[arg].size == function[ref].size)
           merged[arg] = merge(function, ref, arg);
       }

@@ -36,6 +36,10 @@ void for_each_user(Function& f, auto visit) {
   }
 }
 
+inline bool is_mask(const Instr& instr) {
+  return instr.form == Form::primitive && instr.vector && prim::is_comparison(instr.op);
+}
+
 /// By value: whether it has one use, in its own list.
 inline std::vector<bool> find_private_values(Function& f) {
   std::vector<const std::vector<Ref>*> homes(f.instrs.size());

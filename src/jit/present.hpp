@@ -3,7 +3,7 @@
 
 #include "jit/ir.hpp"
 
-namespace synth::jit::wide {
+namespace synth::jit {
 
 class Present {
  public:
@@ -20,4 +20,4 @@ class Present {
   std::map<Ref, std::optional<V128>> known_;
 };
 
-}  // namespace synth::jit::wide
+}  // namespace synth::jit

@@ -1,8 +1,8 @@
-#include "jit/wide/present.hpp"
+#include "jit/present.hpp"
 
 #include <cstring>
 
-namespace synth::jit::wide {
+namespace synth::jit {
 
 std::optional<V128> Present::value(Ref ref) {
   if (ref == none) return V128{};
@@ -36,4 +36,4 @@ return instr.vector ? state_.vecs[instr.number - machine::int_slots]
              : prim::evaluate_scalar(instr.op, instr.lane, low(*x), low(*y), low(*z));
 }
 
-}  // namespace synth::jit::wide
+}  // namespace synth::jit
