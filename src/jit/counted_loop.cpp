@@ -14,17 +14,13 @@ namespace slot = machine::slot;
 
 class CountedLoop {
  public:
-  CountedLoop(IrMachine& m, LoopBody& body, const machine::State& state, const Region::Node& node)
+  CountedLoop(IrMachine& m, const OwnLoop& own, const Region::Node& node)
       : m_(m),
         b_(m.builder()),
-        body_(body),
-        probe_(body.machine),
+        body_(own.body), probe_(own.body.machine),
         node_(node),
-        unroll_(node.length <= 8    ? 4
-                : node.length <= 24 ? 2
-                                    : 1),
-        plan_(m, body),
-        present_(b_.function(), state) {
+        unroll_(own.is_tail || node.length > 24 ? 1 : node.length > 8 ? 2 : 4),
+plan_(m, own.body), present_(b_.function(), own.state) {
     plan_.add_streams(1);
     count_ = plan_.count & ~u64(unroll_ - 1);
     refusal_ = p::eq(count_, u64{0});
@@ -155,8 +151,8 @@ class CountedLoop {
 
 }  // namespace
 
-void add_counted_loop(IrMachine& m, LoopBody& body, const machine::State& state, const Region::Node& node, float weight) {
-  CountedLoop(m, body, state, node).emit(weight);
+void add_counted_loop(IrMachine& m, const OwnLoop& own, const Region::Node& node, float weight) {
+  CountedLoop(m, own, node).emit(weight);
 }
 
 std::vector<Ref> deferred_values(const IrMachine& m) {

@@ -9,9 +9,16 @@
 
 namespace synth::jit {
 
-/// `node` is the whole of `body`, and `m` holds its written slots as deferred. `m` goes on in a new
-/// block after the copy. What holds in `state` may become a condition for the copy.
-void add_counted_loop(IrMachine& m, LoopBody& body, const machine::State& state, const Region::Node& node, float weight);
+/// A counted loop that is a region of its own.
+struct OwnLoop {
+  LoopBody& body;
+  const machine::State& state;  // what holds in it may become a condition for the copy
+  bool is_tail;  // it mostly gets what a widened loop leaves over
+};
+
+/// `node` is the whole loop, and `m` holds its written slots as deferred. `m` goes on in a new block
+/// after the copy.
+void add_counted_loop(IrMachine& m, const OwnLoop& own, const Region::Node& node, float weight);
 
 /// The deferred slots' values, as the arguments of an edge.
 std::vector<Ref> deferred_values(const IrMachine& m);

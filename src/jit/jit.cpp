@@ -65,7 +65,11 @@ const void* Jit::compile(const machine::Core& core, int rung) {
     if (auto wide = widen(text, mode, core, std::max(rung, 0), host::vector_size()))
       code = host::compile(std::move(*wide), links);
   }
-  if (!code) code = host::compile(translate(text, mode, region, loop.get(), core.state), links);
+  if (!code && loop) {
+    const OwnLoop own{*loop, core.state, rung == ladder::narrow};
+    code = host::compile(translate(text, mode, region, &own), links);
+  }
+  if (!code) code = host::compile(translate(text, mode, region, nullptr), links);
   regions_.emplace_back(&entry, std::move(code.value()));
   entry.store(regions_.back().second.start(), std::memory_order_release);
   return regions_.back().second.start();

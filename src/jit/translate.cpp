@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jit/counted_loop.hpp"
+
 #include "jit/loop_plan.hpp"
 
 namespace synth::jit {
@@ -12,7 +12,7 @@ namespace {
 class Translator {
  public:
   Translator(Function& function, const Text& text, Mode mode, const Region& region,
-             LoopBody* own_loop, const machine::State& state) : function_(function), own_loop_(own_loop), state_(state),
+             const OwnLoop* own_loop) : function_(function), own_loop_(own_loop), 
         b_(function),
         m_(b_, text.isa, mode),
         text_(text),
@@ -104,8 +104,8 @@ class Translator {
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
-    if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->length()) {
-      add_counted_loop(m_, *own_loop_, state_, node, loop_weight);
+    if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->body.length()) {
+      add_counted_loop(m_, *own_loop_, node, loop_weight);
       loop_weight /= 4;
     }
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });
@@ -173,8 +173,7 @@ class Translator {
   }
 
   Function& function_;
-  LoopBody* own_loop_;
-  const machine::State& state_;
+  const OwnLoop* own_loop_;
   Builder b_;
   IrMachine m_;
   const Text& text_;
@@ -184,13 +183,13 @@ class Translator {
 
 }  // namespace
 
-Function translate(const Text& text, Mode mode, const Region& region, LoopBody* own_loop, const machine::State& state) {
+Function translate(const Text& text, Mode mode, const Region& region, const OwnLoop* own_loop) {
   Function function;
   function.guest_length = region.length;
   function.rounds_to_nearest = region.float_use.spu_double && !region.float_use.spu_single;
   function.hides_float_flags = region.float_use.vmx || function.rounds_to_nearest;
   function.instrs.reserve(64 + 16 * static_cast<std::size_t>(region.length));
-  Translator(function, text, mode, region, own_loop, state).run();
+  Translator(function, text, mode, region, own_loop).run();
   return function;
 }
 

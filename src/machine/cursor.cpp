@@ -1,7 +1,7 @@
 #include "machine/cursor.hpp"
 
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -74,6 +74,27 @@ struct Avx512 {
     copy_flipped<Flip, 64>(to, from, size, reads_ahead);
   }
 };
+
+[[gnu::target("avx512f")]] void stream_lines(std::byte* to, const std::byte* from, u64 size) {
+  for (u64 at = 0; at < size; at += 64)
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to + at), _mm512_loadu_si512(from + at));
+}
+
+/// Whole quadwords, to an aligned place.
+void stream_bytes(std::byte* to, const std::byte* from, u64 size) {
+  const auto by_quadwords = [&](u64 begin, u64 end) {
+    for (u64 at = begin; at < end; at += 16) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    }
+  };
+  if (!__builtin_cpu_supports("avx512f")) return by_quadwords(0, size);
+  const u64 head = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % 64);
+  const u64 lines = (size - head) / 64 * 64;
+  by_quadwords(0, head);
+  stream_lines(to + head, from + head, lines);
+  by_quadwords(head + lines, size);
+}
 #endif
 
 /// By flip.
@@ -89,38 +110,37 @@ const std::array<Copier, 8>& copiers() {
 
 void copy(Cursor to, Cursor from, u64 size, bool reads_ahead) {
   const u64 whole = (to.offset | from.offset) % 8 == 0 ? size & ~u64{7} : 0;
-  if (whole != 0)
-    copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole,
+  if (whole != 0) copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole,
                                    reads_ahead);
   for (u64 at = whole; at < size; ++at) {
     to.base[(to.offset + at) ^ to.flip] = from.base[(from.offset + at) ^ from.flip];
   }
 }
 
-void copy_out(Cursor to, Cursor from, u64 size, [[maybe_unused]] bool bypasses_caches) {
-  std::byte* const target = to.base + to.offset;
-#ifdef __x86_64__
-  if (bypasses_caches && reinterpret_cast<std::uintptr_t>(target) % 16 == 0) {
-    constexpr u64 part = 4096;
-    std::array<std::byte, part> swapped;  // NOLINT(*-member-init): each part fills what it uses
-    for (u64 done = 0; done < size; done += part) {
-      const u64 length = std::min(part, size - done);
-      const std::byte* source = from.base + from.offset + done;
-      if (to.flip != from.flip) {
-        copy({swapped.data(), 0, to.flip}, {from.base, from.offset + done, from.flip}, length);
-        source = swapped.data();
-      }
-      for (u64 at = 0; at < length; at += 16) {
-        _mm_stream_si128(reinterpret_cast<__m128i*>(target + done + at),
-                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + at)));
-      }
-    }
-    return _mm_sfence();
-  }
-#endif
+void copy_apart(Cursor to, Cursor from, u64 size, bool reads_ahead) {
   // The library's copy can write a line without reading it first.
-  to.flip == from.flip ? static_cast<void>(std::memcpy(target, from.base + from.offset, size))
-                       : copy(to, from, size);
+  if (to.flip != from.flip) return copy(to, from, size, reads_ahead);
+  std::memcpy(to.base + to.offset, from.base + from.offset, size);
 }
+
+#ifdef __x86_64__
+void stream(Cursor to, Cursor from, u64 size) {
+  std::byte* const target = to.base + to.offset;
+  if (reinterpret_cast<std::uintptr_t>(target) % 16 != 0) return copy_apart(to, from, size, false);
+  if (to.flip == from.flip) return stream_bytes(target, from.base + from.offset, size);
+  constexpr u64 part = 4096;
+  std::array<std::byte, part> swapped;  // NOLINT(*-member-init): each part fills what it uses
+  for (u64 done = 0; done < size; done += part) {
+    const u64 length = std::min(part, size - done);
+    copy({swapped.data(), 0, to.flip}, {from.base, from.offset + done, from.flip}, length);
+    stream_bytes(target + done, swapped.data(), length);
+  }
+}
+
+void finish_streaming() { _mm_sfence(); }
+#else
+void stream(Cursor to, Cursor from, u64 size) { copy_apart(to, from, size, false); }
+void finish_streaming() {}
+#endif
 
 }  // namespace synth::machine

@@ -23,7 +23,10 @@ inline Cursor cursor_at(u64& number, u64 size) {
 /// Copies `size` guest bytes. Where the two ranges overlap, the result is a mixture.
 /// `reads_ahead` also fetches what follows the source into the caches.
 void copy(Cursor to, Cursor from, u64 size, bool reads_ahead = false);
-/// The same for whole quadwords that do not overlap, and that nobody is about to read.
-void copy_out(Cursor to, Cursor from, u64 size, bool bypasses_caches);
+/// The same for whole quadwords that do not overlap.
+void copy_apart(Cursor to, Cursor from, u64 size, bool reads_ahead);
+/// Likewise, past the caches. Other threads may see later stores first, until `finish_streaming`.
+void stream(Cursor to, Cursor from, u64 size);
+void finish_streaming();
 
 }  // namespace synth::machine

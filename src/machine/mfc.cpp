@@ -23,6 +23,7 @@ bool Mfc::would_spin(u32 opcode) {
 void Mfc::enqueue(u32 opcode, u64 pc) {
   opcode &= 0xFFFF;
   if (transfer_at_once(opcode)) return;
+  fence();
   if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
     return run_atomic(opcode, pc);
   queue_.push({opcode,
@@ -53,11 +54,12 @@ bool Mfc::transfer_at_once(u32 opcode) {
   const u64 array_size = 16 * window.count[4];
   const u64 array_bit = u64{1} << (address() >> Memory::region_shift) % 64;
   if (puts) {
+    fence();
     // What a get has read is in the caches already.
-    copy_out(remote, own, size,
-             array_size > Memory::largest_cached && (arrays_read_ & array_bit) == 0);
+    is_streaming_ = array_size > Memory::largest_cached && (arrays_read_ & array_bit) == 0;
+    is_streaming_ ? stream(remote, own, size) : copy_apart(remote, own, size, false);
   } else {
-    copy(own, remote, size, array_size > Memory::largest_near);
+    copy_apart(own, remote, size, array_size > Memory::largest_near);
     local_store_.note_write(local, size);
     arrays_read_ |= array_bit;
   }

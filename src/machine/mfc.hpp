@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "machine/command_queue.hpp"
 #include "machine/ports.hpp"
@@ -29,6 +30,10 @@ class Mfc {
   void look_at_reservation();
   /// Lets every command go on, since the SPU is about to stop.
   void finish();
+  /// Call before anything that could tell another thread of a put.
+  void fence() {
+    if (std::exchange(is_streaming_, false)) finish_streaming();
+  }
   /// Drops the commands and the status that a program has left behind.
   void reset();
 
@@ -61,6 +66,7 @@ class Mfc {
   CommandQueue queue_;
   u64 arrays_read_ = 0;  // a bit for each region
   bool was_full_ = false;
+  bool is_streaming_ = false;
   std::optional<u32> request_;
   u64 tag_status_bound_ = 0;  // the status speaks of the commands with a lower number
   u32 stall_status_ = 0;

@@ -67,6 +67,7 @@ void Spu::block(int channel) {
 }
 
 std::optional<u32> Spu::use_channel(ChannelUse use, int channel, u32 value, u64 pc) {
+  if (channel != MFC_Cmd) mfc_.fence();
   if (channel == SPU_RdEventStat) collect_events();
   const bool reads = use == ChannelUse::read;
   if (use == ChannelUse::count) {
@@ -163,12 +164,14 @@ void Spu::take_interrupt() {
 }
 
 void Spu::publish_status() {
+  mfc_.fence();
   problem_state.publish(status == Status::stopped   ? ProblemState::stopped | stop_code << 16
                         : status == Status::blocked ? ProblemState::running | ProblemState::waiting
                                                     : ProblemState::running);
 }
 
 void Spu::end(Trap::Cause cause) {
+  mfc_.fence();
   status = Status::idle;
   problem_state.publish(static_cast<u32>(cause));
 }

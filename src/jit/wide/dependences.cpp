@@ -93,7 +93,7 @@ void Dependences::find_propagation() {
   for (const Ref ref : effects) {
     const Instr& instr = body_[ref];
     if (body_.conditions.contains(ref)) continue;
-    if (is_sum_or_product(instr)) propagates_.insert(instr.args.begin(), instr.args.end());
+    if (body_.machine.isa() == Isa::spu ? instr.form == Form::guest_float : is_sum_or_product(instr)) propagates_.insert(instr.args.begin(), instr.args.end());
     if (instr.form != Form::repair) continue;
     // A repair looks for NaNs among the operands that it passes on.
     for (const Ref each : body_.function.cold[instr.number]) {

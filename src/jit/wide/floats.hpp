@@ -35,7 +35,7 @@ class Floats {
   template <class T>
   void refuse_signalling(const Vec& x);
 
-  Vec spu(semantics::SpuFloatOp op, const Operands& operands);
+  Vec spu(semantics::SpuFloatOp op, const Operands& operands, bool propagates);
 
   /// Fails the group if the mask has a bit set.
   void refuse(const Vec& mask);
@@ -93,6 +93,7 @@ class Floats {
   std::set<Ref> moderate_;   // in the middle quarter of the exponents
   std::set<Ref> not_small_;  // zero, a NaN, or no smaller than an ordinary number
   std::set<Ref> not_infinite_;
+  std::set<Ref> products_;  // which their users check
   std::set<Ref> compared_;  // and finite
   std::set<Ref> quiet_;  // no signalling NaN
   std::set<Ref> refusals_;

@@ -30,7 +30,7 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
       if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
       return floats_
           .spu(static_cast<semantics::SpuFloatOp>(instr.number),
-               operands_of(ref, Lane{}, in_chain() ? 16 : size_))
+               operands_of(ref, Lane{}, in_chain() ? 16 : size_), propagates(ref))
           .in(b_);
     default: throw Unwidenable();
   }

@@ -36,11 +36,17 @@ Vec Floats::flushed(const Vec& x) {
   return x & is_normal;
 }
 
-Vec Floats::spu(SpuFloatOp op, const Operands& operands) {
+Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates) {
   if (care_ == 2) return exact_spu(op, operands);
   if (care_ == 0) {
     const Vec result = host_result(op, operands[0], operands[1], operands[2]);
-    for (const Vec& x : {operands[0], operands[1], operands[2], result}) require_ordinary<f32>(x);
+    // A product of ordinary numbers is never tiny, and if it is huge then so is a sum with it, or
+    // else that is zero.
+    for (int i = 0; i < 3; ++i) {
+      const bool is_term = op <= SpuFloatOp::sub || (i == 2 && op >= SpuFloatOp::madd);
+      if (!is_term || !products_.contains(operands[i].in(b_))) require_ordinary<f32>(operands[i]);
+    }
+    op == SpuFloatOp::mul && propagates ? void(products_.insert(result.in(b_))) : require_ordinary<f32>(result);
     return result;
   }
   const Vec a = flushed(operands[0]);
