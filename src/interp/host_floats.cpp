@@ -49,10 +49,13 @@ std::optional<u64> quick_ppe_arithmetic(machine::State& state, semantics::FloatK
   if (kind.single && may_be_a_tie) return std::nullopt;
   const f64 result = kind.single ? static_cast<f32>(exact->near) : exact->near;
   const f64 error = (result - exact->near) - exact->rest;
-  constexpr u32 positive = 0x4000, negative = 0x8000;
-  state.fpscr.words[0] = (status & ~(fpscr::FR | fpscr::FI | fpscr::FPRF)) |
-                         (result < 0 ? negative : positive) | (error != 0 ? fpscr::FI : 0) |
-                         (error != 0 && (error < 0) == (result < 0) ? fpscr::FR : 0);
+  // Branches on these would be guessed wrong half of the time.
+  constexpr u32 positive = 0x4000;
+  const u32 is_inexact = error != 0 ? 1 : 0;
+  const u32 is_negative = std::bit_cast<u64>(result) >> 63;
+  const u32 has_grown = ~(std::bit_cast<u64>(error) ^ std::bit_cast<u64>(result)) >> 63;
+  state.fpscr.words[0] = (status & ~(fpscr::FR | fpscr::FI | fpscr::FPRF)) | positive << is_negative |
+                         is_inexact * fpscr::FI | (is_inexact & has_grown) * fpscr::FR;
   return std::bit_cast<u64>(result);
 }
 

@@ -17,10 +17,15 @@ struct Handlers {
   using Entry = Decoded::Handler;
 
   template <auto Function, isa::Effects Form>
-  [[gnu::flatten]] static Flow entry(Core& core, const Decoded& instruction) {
-    ValueMachine<Processor> m(static_cast<Processor&>(core), instruction, Form);
-    semantics::invoke<Function>(m, instruction.operands);
-    return m.flow();
+  [[gnu::flatten]] static u32 entry(Core& core, const Decoded* instruction) {
+    Flow flow = Flow::next;
+    {
+      ValueMachine<Processor> m(static_cast<Processor&>(core), *instruction, Form);
+      semantics::invoke<Function>(m, instruction->operands);
+      flow = m.flow();
+    }
+    if (flow != Flow::next) return instruction->address + static_cast<u32>(flow);
+    return instruction->then(core, instruction + 1);
   }
 };
 
@@ -29,17 +34,18 @@ constexpr auto ppc_handlers =
 constexpr auto spu_handlers =
     semantics::entries<Isa::spu, Handlers<machine::Spu>, ValueMachine<machine::Spu>>();
 
-Flow illegal(Core& /*core*/, const Decoded& /*instruction*/) {
+u32 illegal(Core& core, const Decoded* instruction) {
+  core.state.pc = instruction->address;
   throw machine::Trap("illegal instruction", machine::Trap::Cause::instruction);
 }
 
-Flow end_of_text(Core& core, const Decoded& instruction) {
-  core.state.pc = instruction.address;
-  return Flow::branched;
+u32 end_block(Core& core, const Decoded* instruction) {
+  core.state.pc = instruction->address;
+  return instruction->address + static_cast<u32>(Flow::branched);
 }
 
 Decoded decode(Isa isa, u64 address, u32 word) {
-  Decoded decoded{illegal, {}, static_cast<u32>(address)};
+  Decoded decoded{illegal, end_block, {}, static_cast<u32>(address)};
   if (const isa::Row* row = isa::decode(isa, word)) {
     decoded.handler = isa == Isa::ppc ? ppc_handlers[row->index()] : spu_handlers[row->index()];
     decoded.operands = row->extract(word);
@@ -48,16 +54,9 @@ Decoded decode(Isa isa, u64 address, u32 word) {
 }
 
 [[gnu::always_inline]] inline bool run_from(Core& core, const Decoded* first) {
-  const Decoded* next = first;
-  Flow flow = Flow::next;
-  try {
-    while ((flow = next->handler(core, *next)) == Flow::next) ++next;
-  } catch (const machine::Trap&) {
-    core.state.pc = next->address;
-    throw;
-  }
-  core.state[machine::slot::budget] -= next - first + 1;
-  return flow == Flow::branched;
+  const u32 last = first->handler(core, first);
+  core.state[machine::slot::budget] -= (last - first->address) / 4 + 1;
+  return static_cast<Flow>(last % 4) == Flow::branched;
 }
 
 }  // namespace
@@ -65,11 +64,21 @@ Decoded decode(Isa isa, u64 address, u32 word) {
 Interpreter::Interpreter(Isa isa, u64 base, std::span<const u32> words) : isa_(isa), base_(base) {
   decoded_.reserve(words.size() + 1);
   for (const u32 word : words) decoded_.push_back(decode(isa, base + 4 * decoded_.size(), word));
-  decoded_.push_back({end_of_text, {}, static_cast<u32>(base + words.size_bytes())});
+  decoded_.push_back({end_block, end_block, {}, static_cast<u32>(base + words.size_bytes())});
+  for (std::size_t index = 1; index < words.size(); ++index) link(index);
+}
+
+/// Blocks are cut short, so that the stack is safe even if the compiler makes no tail calls.
+void Interpreter::link(std::size_t index) {
+  constexpr std::size_t longest_block = 256;
+  if (index % longest_block != 0) decoded_[index - 1].then = decoded_[index].handler;
 }
 
 void Interpreter::replace(u64 address, u32 word) {
-  decoded_[(address - base_) / 4] = decode(isa_, address, word);
+  const std::size_t index = (address - base_) / 4;
+  decoded_[index] = decode(isa_, address, word);
+  link(index);
+  link(index + 1);
 }
 
 bool Interpreter::run_block(Core& core) const {
@@ -83,18 +92,23 @@ bool Interpreter::run_block(Core& core) const {
     throw machine::Trap(fmt::format("there is no code at address 0x{:x}", pc));
   }
   const std::array step{decode(isa_, pc, code.word(pc)),
-                        Decoded{end_of_text, {}, static_cast<u32>(pc + 4)}};
+                        Decoded{end_block, end_block, {}, static_cast<u32>(pc + 4)}};
   return run_from(core, step.data());
 }
 
 void Interpreter::run_on(Core& core) const {
   const machine::State& state = core.state;
   const bool is_spu = isa_ == Isa::spu;
-  const u64 base = base_;
-  const std::span text(decoded_.data(), decoded_.size() - 1);
-  while (static_cast<s64>(state[machine::slot::budget]) > 0 && (state.pc - base) / 4 < text.size() &&
-         !(is_spu && state[machine::slot::interrupts_enabled] != 0) &&
-         run_from(core, &text[(state.pc - base) / 4])) {
+  const auto may_go_on = [&] {
+    return static_cast<s64>(state[machine::slot::budget]) > 0 &&
+           !(is_spu && state[machine::slot::interrupts_enabled] != 0);
+  };
+  for (u64 pc = state.pc; may_go_on() && (pc - base_) / 4 < decoded_.size() - 1; pc = state.pc) {
+    // The host can guess that a block repeats, and need not wait for its address.
+    const Decoded* const first = &decoded_[(pc - base_) / 4];
+    do {
+      if (!run_from(core, first)) return;
+    } while (state.pc == pc && may_go_on());
   }
 }
 

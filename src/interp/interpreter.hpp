@@ -11,10 +11,12 @@ namespace synth::interp {
 enum class Flow : u8 { next, branched, paused };
 
 struct Decoded {
-  /// Sets the core's pc, unless the next instruction follows at once.
-  using Handler = Flow (*)(machine::Core& core, const Decoded& instruction);
+  /// Runs the rest of the block, and sets the core's pc. Returns the address of the block's last
+  /// instruction, plus the Flow out of it.
+  using Handler = u32 (*)(machine::Core& core, const Decoded* instruction);
 
   Handler handler;
+  Handler then;  // for the next instruction
   std::array<s32, isa::max_operands> operands;
   u32 address;
 };
@@ -34,6 +36,8 @@ class Interpreter {
   void run_on(machine::Core& core) const;
 
  private:
+  void link(std::size_t index);
+
   Isa isa_;
   u64 base_;
   std::vector<Decoded> decoded_;

@@ -46,6 +46,7 @@ class ValueMachine {
       std::memcpy(static_cast<void*>(&value), host, sizeof value);
       return reordered(value, window);
     }
+    may_trap();
     T slow{};
     core_.memory.read(address, cursor(slow), sizeof slow, access<T>);
     note_slow_access(address, sizeof slow, false);
@@ -64,6 +65,7 @@ class ValueMachine {
       std::memcpy(host, &value, sizeof value);
       return;
     }
+    may_trap();
     auto value = static_cast<T>(data);
     core_.memory.write(address, cursor(value), sizeof value, access<T>);
     note_slow_access(address, sizeof value, true);
@@ -89,8 +91,10 @@ class ValueMachine {
     if (taken != 0) leave(target, Flow::branched);
   }
 
-  static void trap_if(u64 flag, const char* message) {
-    if (flag != 0) throw machine::Trap(message, machine::Trap::Cause::halt);
+  void trap_if(u64 flag, const char* message) const {
+    if (flag == 0) return;
+    may_trap();
+    throw machine::Trap(message, machine::Trap::Cause::halt);
   }
 
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
@@ -128,6 +132,7 @@ class ValueMachine {
 
   void interpret(auto action) {
     const u64 version = core_.code().text_version();
+    may_trap();
     action(core_);
     if (core_.status == machine::Status::blocked) return leave(pc());
     if (core_.status != machine::Status::running || core_.code().text_version() != version ||
@@ -146,13 +151,15 @@ class ValueMachine {
     return core_.checker == nullptr ? core_.memory.template direct<sizeof(T)>(window, address)
                                     : nullptr;
   }
+  void may_trap() const { core_.state.pc = pc(); }
   void note_slow_access(u64 address, u64 size, bool write) const {
     if (machine::Memory::is_problem_state(address)) core_.alert_peers();
     check(address, size, write);
   }
   void check(u64 address, u64 size, bool write) const {
-    if (core_.checker != nullptr) [[unlikely]]
-      core_.checker->access(core_, pc(), address, size, write);
+    if (core_.checker == nullptr) [[likely]] return;
+    may_trap();
+    core_.checker->access(core_, pc(), address, size, write);
   }
   /// Threads may race on an aligned scalar, as they can on the PPE.
   template <class T>

@@ -177,6 +177,16 @@ T lane(T a, T b, T c) {
   return static_cast<T>(result());
 }
 
+/// By a count below the width, which more hosts have an instruction for than one for each lane.
+template <Op O, class T>
+V128 shift_all(V128 data, int count) {
+  using Lanes [[gnu::vector_size(16)]] = std::conditional_t<O == Op::shr, T, Bits<T>>;
+  const auto x = reinterpret_cast<Lanes>(data.words);
+  const int rest = -count & (8 * static_cast<int>(sizeof(T)) - 1);
+  const Lanes moved = O == Op::shr ? x >> count : O == Op::shl ? x << count : x << count | x >> rest;
+  return {reinterpret_cast<V128::Words>(moved)};
+}
+
 inline V128 shuffle_bytes(V128 data, V128 control) {
 #ifdef __x86_64__
   return std::bit_cast<V128>(
@@ -242,6 +252,10 @@ auto apply(V128 a, V128 b = {}, V128 c = {}) {
     };
     return V128::of(single(0), single(1), single(0), single(1));
   } else {
+    if constexpr ((O == Op::shl || O == Op::shr || O == Op::rotl) && std::is_integral_v<T>) {
+      const auto count = static_cast<Bits<T>>(y[0]);
+      if (count < 8 * sizeof(T) && b == V128::all(count)) return detail::shift_all<O, T>(a, count);
+    }
     V128::Lanes<Bits<T>> result;
     for (std::size_t i = 0; i < result.size(); ++i) {
       if constexpr (is_comparison(O)) {
