@@ -14,4 +14,9 @@ endif()
 
 add_library(synth_native MODULE native.cpp)
 target_compile_features(synth_native PRIVATE cxx_std_20)
-target_compile_options(synth_native PRIVATE -O3 -march=native -ffp-contract=off)
+target_compile_options(synth_native PRIVATE -O3 -march=native -ffp-contract=off -fno-math-errno)
+
+add_library(synth_suite MODULE suite_kernels.cpp)
+target_link_libraries(synth_suite PRIVATE synth::synth)
+target_link_options(synth_suite PRIVATE LINKER:--exclude-libs,ALL)
+synth_warnings(synth_suite)

@@ -1,7 +1,11 @@
 """How the benchmarks take and print their times."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
+
+BUILD = Path(os.environ.get("SYNTH_BUILD", Path(__file__).parents[1] / "build" / "release"))
 
 
 def best_times(actions: Sequence[Callable[[], object]], rounds: int, calls: int = 1) -> list[float]:

@@ -125,5 +125,27 @@ void native_sort(const int32_t* a, int32_t* out, Size n) {
     }
   }
 }
+
+void native_distance(const double* a, const double* b, double* out, Size n) {
+  for (Size i = 0; i < n; ++i) out[i] = __builtin_sqrt(a[i] * a[i] + b[i] * b[i]);
+}
+
+void native_threshold(const float* a, float* out, Size n) {
+  for (Size i = 0; i < n; ++i) {
+    if (a[i] > 0.5F) out[i] = a[i] * 3;
+  }
+}
+
+Size native_differences(const uint8_t* a, const uint8_t* b, Size n) {
+  int32_t total = 0;
+  for (Size i = 0; i < n; ++i) total += __builtin_abs(a[i] - b[i]);
+  return total;
+}
+
+void native_scale(const std::int16_t* a, float* out, Size n) {
+  for (Size i = 0; i < n; ++i) out[i] = static_cast<float>(a[i]) * 0.25F - 1;
+}
+
+Size native_argmax(const int32_t* a, Size n) { return std::max_element(a, a + n) - a; }
 }
 // NOLINTEND(readability-non-const-parameter, bugprone-easily-swappable-parameters)

@@ -1,7 +1,9 @@
 """A synthesized add/reduce loop against NumPy and plain Python."""
 
 import array
+import importlib.util
 import resource
+from functools import partial
 
 import numpy as np
 from measure import best_times, duration, print_table
@@ -34,9 +36,16 @@ def main() -> None:
     items = array.array("i", values.tobytes())
     assert plain_python() == synthetic(None)
 
-    fast, numpy = best_times([lambda: synthetic(None), lambda: np.add.reduce(values)], rounds=25)
+    rivals = {"synth, JIT": lambda: synthetic(None), "NumPy": lambda: np.add.reduce(values)}
+    if importlib.util.find_spec("numba"):
+        import numba
+        from engines import total_of
+
+        rivals["Numba, compiled before"] = partial(numba.njit(total_of), values)
+    times = dict(zip(rivals, best_times(list(rivals.values()), rounds=25), strict=True))
     slow, python = best_times([lambda: synthetic("interpreter"), plain_python], rounds=3)
-    times = {"synth, JIT": fast, "synth, interpreter": slow, "NumPy": numpy, "Python": python}
+    times |= {"synth, interpreter": slow, "Python": python}
+    numpy = times["NumPy"]
     if synth.Processor().engine != "jit":
         del times["synth, JIT"]
     rows = [(name, duration(time), f"{numpy / time:.2f}x") for name, time in times.items()]

@@ -25,6 +25,11 @@ class Kernel:
     targets: Sequence[str] = EVERYWHERE
     carried: bool = False  # whether each step waits for the one before
 
+    def stream(self, target: str, arrays: Arrays) -> synth.Stream:
+        w = Writer(target)
+        self.build(w, *(w.c.array(f"a{i}", a.dtype, a.ndim) for i, a in enumerate(arrays)))
+        return w.c
+
 
 class Writer:
     """A stream for one target, with the loops and variables that suit it."""

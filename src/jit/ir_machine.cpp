@@ -1,16 +1,14 @@
 #include "jit/ir_machine.hpp"
 
-#include <cstddef>
 #include <utility>
 
-#include "machine/memory.hpp"
+
 
 namespace synth::jit {
 namespace {
 
 namespace p = prim;
-namespace slot = machine::slot;
-using machine::Window;
+
 
 u8 width_of(Slot index) { return holds_flag(index) ? 1 : 64; }
 
@@ -83,82 +81,6 @@ void IrMachine::leave_if(const Int& flag, Edge exit) {
              false,
              {condition.a, condition.b, none},
              static_cast<int>(exits.size()) - 1});
-}
-
-bool IrMachine::stays_below(Ref value, const Int& limit) {
-  const Instr instr = b_[value];
-  if (!rule_out || !b_.is_invariant(limit.in(b_))) return false;
-  if (instr.is(Op::shl) && b_.is_constant(instr.args[1]) &&
-      stays_below(instr.args[0], limit >> Int(b_, instr.args[1])))
-    return true;
-  if (bounds_.contains(value) && is_ruled_out(p::gt(Int(b_, bounds_[value]), limit))) return true;
-  return instr.width < 32 && is_ruled_out(p::gt(u64{1} << instr.width, limit));
-}
-
-Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access, bool unflipped) {
-  constexpr int shift = machine::Memory::region_shift - std::countr_zero(2 * sizeof(Window));
-  const Ref window = (((base >> shift) & get(slot::window_mask)) + get(slot::windows)).in(b_);
-  const auto field = [&](std::size_t offset, bool vector = false) {
-    return b_.table_load(window, static_cast<int>(offset + (access.write ? sizeof(Window) : 0)),
-                         vector);
-  };
-  const auto log_size = static_cast<std::size_t>(access.log_size);
-  const Int offset = base - Int(b_, field(offsetof(Window, begin))) + displacement;
-  const Int flip =
-      log_size < 3 && !unflipped ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
-  const std::size_t counts =
-      log_size < 3 && unflipped ? offsetof(Window, unflipped_count) : offsetof(Window, count);
-  Lookup lookup{p::rotl(offset, (64 - log_size) % 64),
-                {b_, field(counts + 8 * log_size)},
-                {{b_, field(offsetof(Window, host))}, offset ^ flip}};
-  if (log_size == 4) lookup.place.shuffle = Vec(b_, field(offsetof(Window, shuffle), true));
-  return lookup;
-}
-
-Place IrMachine::place_anywhere(const Access& access) {
-  const Lookup lookup = look_up({b_, access.address}, 0, access);
-  interpret_if(p::ge(lookup.position, lookup.count));
-  return lookup.place;
-}
-
-Place IrMachine::place_near(const Int& base, const Int& displacement, const Access& access) {
-  const Ref distance = displacement.in(b_);
-  // A subscript of an array needs only to be compared with the room that is left after its base.
-  const bool is_subscript = mode_.has_arrays && !b_.is_constant(distance) &&
-                            b_.low_zeros(distance) >= access.log_size;
-  const Lookup guess = look_up(base, is_subscript ? 0 : displacement, access, is_subscript);
-  Place place = guess.place;
-  Int misses = p::ge(guess.position, guess.count);
-  if (is_subscript) {
-    const Int room = (p::max(guess.count, guess.position) - guess.position) << u64(access.log_size);
-    misses = p::ge(displacement, room);
-    place = {place.base + place.index, displacement};
-    if (stays_below(distance, room)) return place;
-  }
-  flush();
-  const auto elsewhere = [&] {
-    const Place found = place_anywhere(access);
-    return (found.base - place.base + found.index).in(b_);
-  };
-  const auto hoisting = std::exchange(rule_out, nullptr);
-  const Ref index = b_.detour(place.index.in(b_), misses.in(b_), elsewhere);
-  rule_out = hoisting;
-  return {place.base, {b_, index}};
-}
-
-Place IrMachine::checked_place(const Access& access) {
-  if (access.local) {
-    const Int address(b_, access.address);
-    if (access.write) interpret_if(p::gt(get(slot::text_end), address));
-    return {get(slot::local_store), address};
-  }
-  // Most addresses are in the window of a base that many accesses share.
-  const Instr sum = b_[access.address];
-  if (!sum.is(Op::add) || access.log_size == 4) return place_anywhere(access);
-  const bool is_indexed = !b_.is_constant(sum.args[1]);
-  const int side = is_indexed && !b_.is_invariant(sum.args[0]) ? 1 : 0;
-  if (is_indexed && !b_.is_invariant(sum.args[side])) return place_anywhere(access);
-  return place_near({b_, sum.args[side]}, {b_, sum.args[1 - side]}, access);
 }
 
 Ref IrMachine::access(const Int& address, unsigned size, bool local, Ref value) {

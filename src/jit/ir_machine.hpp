@@ -21,9 +21,10 @@ using SlotValues = std::array<Ref, slot_count>;
 struct Mode {
   bool non_java = false;
   bool unusual_fpscr = false;  // a directed rounding, or an enabled exception
-  // Translations that differ only in these two share a table.
+  // Translations that differ only in these three share a table.
   bool has_scalar_floats = true;  // so that the host's "inexact" flag means something
   bool has_arrays = false;  // a guess that most accesses are of whole elements
+  bool has_stack = false;   // a guess that r1 points into the low region
 
 
   static constexpr int count = 4;
@@ -169,9 +170,16 @@ class IrMachine {
   /// In channels.cpp. Leaves if the SPU blocks or faults.
   Int call_channel(machine::ChannelUse use, int channel, const Int& value);
   void store_slot(Slot slot);
+  // In places.cpp
   Place checked_place(const Access& access);
   Place place_near(const Int& base, const Int& displacement, const Access& access);
   Place place_anywhere(const Access& access);
+  Place place_low(const Access& access);
+  Place place_on_stack(Ref base, s64 displacement, const Access& access);
+  /// Where the access is if it misses the window of `guess`.
+  Place with_detour(const Place& guess, const Int& misses, const Access& access);
+  /// Of the window for the access, in the pair at that host address.
+  Ref window_field(const Int& pair, const Access& access, std::size_t offset, bool vector = false);
   bool is_ruled_out(const Int& flag) {
     return rule_out && b_.is_invariant(flag.in(b_)) && rule_out(flag);
   }

@@ -40,6 +40,8 @@ const void* Jit::compile(const machine::Core& core, int rung) {
   Mode mode = mode_of(core);
   mode.has_scalar_floats = has_scalar_floats_;
   mode.has_arrays = core.memory.region_count() > 1;
+  const u64 stack = core.state[machine::slot::gpr(1)];
+  mode.has_stack = stack % 8 == 0 && stack - core.memory.low().base() < core.memory.low().size();
   std::vector<Entry>& table = tables_.at(mode.index());
   if (table.empty()) {
     table = std::vector<Entry>(words_.size());

@@ -16,6 +16,7 @@ struct Scanned {
   bool falls_through = true;
   bool ends_node = false;
   bool starts_node = false;
+  bool goes_away = false;
   SlotSet reads;
   SlotSet writes;
   int node = -1;
@@ -38,6 +39,8 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   scanned.falls_through = !b.is_constant(outcome.taken);
   // A callee gets a region of its own, which all its callers share.
   const bool is_call = m.is(isa::effect::links) || (text.isa == Isa::spu && m.writes.any());
+  const bool is_return = m.reads[text.isa == Isa::spu ? slot_of(machine::slot::spu(0)) : slot_of(machine::slot::lr)];
+  scanned.goes_away = is_call || (!b.is_constant(outcome.target) && !is_return);
   if (b.is_constant(outcome.target) && !is_call) scanned.target = b[outcome.target].scalar();
   return scanned;
 }
@@ -109,6 +112,15 @@ std::vector<int> loop_body(const std::vector<Node>& nodes, int head) {
   return body;
 }
 
+/// Whether it is likely to be part of a larger loop through a switch or a call, and soon left.
+bool leaks(const std::vector<Node>& nodes, const std::vector<int>& body) {
+  return std::ranges::any_of(body, [&](int n) {
+    const auto goes_away = [&](int to) { return to >= 0 && nodes[to].goes_away; };
+    const Node& node = nodes[n];
+    return node.taken != body[0] && node.next != body[0] && (goes_away(node.taken) || goes_away(node.next));
+  });
+}
+
 void find_loops(std::vector<Node>& nodes) {
   for (int head = static_cast<int>(nodes.size()) - 1; head >= 0; --head) {
     Node& loop = nodes[head];
@@ -119,8 +131,7 @@ void find_loops(std::vector<Node>& nodes) {
       loop.loop_writes.set();
       for (const Node& node : nodes) loop.loop_length += node.length;
     }
-    const bool innermost =
-        std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
+    const bool innermost = !leaks(nodes, body) && std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
     for (const int n : body) {
       nodes[n].depth += 1;
       if (innermost) nodes[n].loop = head;
@@ -152,6 +163,7 @@ Region::Region(const Text& text, Mode mode, u64 entry) {
     Node& node = nodes[n];
     const u64 end = node.address + 4 * static_cast<u64>(node.length);
     const Scanned& last = code.at(end - 4);
+    node.goes_away = last.goes_away;
     if (last.target) node.taken = node_at(*last.target);
     if (last.falls_through) node.next = node_at(end);
     for (const int to : {node.taken, node.next}) {

@@ -24,11 +24,12 @@ struct Region {
     int length = 0;
     int taken = -1;  // the node a direct branch goes to, if it is in the region
     int next = -1;
+    bool goes_away = false;  // by a call, or by an indirect branch that is no return
     std::vector<int> predecessors;
     SlotSet reads;
     SlotSet writes;
     int depth = 0;  // how many loops it is in
-    int loop = -1;  // the head of its loop, if that loop contains no other
+    int loop = -1;  // the head of its loop, if that loop contains no other and is worth preparing for
 
     // For the head of a loop
     bool is_head = false;

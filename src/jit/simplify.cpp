@@ -79,6 +79,7 @@ Ref Builder::simplify_bitwise(const Instr& instr) {
       return a;
     }
   }
+  if (op == Op::or_ && (instr.vector ? (~value).is_zero() : ~function_[b].scalar() == 0)) return b;
   if (op == Op::sub) return primitive(Op::add, instr.lane, a, primitive(op, instr.lane, zero(), b));
   if (op == Op::and_not) {
     return primitive(Op::and_, Lane::u64, a,

@@ -8,7 +8,7 @@
 namespace synth::machine {
 namespace {
 
-constexpr unsigned low_flip = 7;  // any aligned scalar is then one host access
+
 
 std::string_view action_name(Memory::Access access, bool write) {
   if (access == Memory::Access::dma) return write ? "DMA put" : "DMA get";
@@ -21,6 +21,7 @@ void fill(Window& window, u64 begin, std::byte* host, u64 size, unsigned flip) {
   window.shuffle = unchanged ^ V128::of(flips, flips, flips, flips);
   window.begin = begin;
   window.host = host;
+  window.origin = reinterpret_cast<u64>(host) - begin;
   for (int log_size = 0; log_size < 4; ++log_size) {
     const bool fits = (1U << log_size) <= flip + 1;
     window.count[log_size] = fits ? size >> log_size : 0;

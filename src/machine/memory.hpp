@@ -19,7 +19,7 @@ struct alignas(16) Window {
   std::array<u64, 5> count{};  // by log2 of the size: how many aligned accesses fit
   std::array<u64, 3> flip{};   // likewise: what to xor into the offset
   std::array<u64, 3> unflipped_count{};  // 0 where there is a flip
-  u64 unused = 0;
+  u64 origin = 0;  // of the low region: the host address of guest address 0
 };
 static_assert(sizeof(Window) == 128);
 
@@ -52,6 +52,7 @@ class Memory {
   /// The address bits from here up pick the region.
   static constexpr int region_shift = 40;
   static constexpr u64 line_size = 128;
+  static constexpr unsigned low_flip = 7;  // any aligned scalar is then one host access
   /// The sizes of arrays that the host's own and its shared caches are taken to hold.
   static constexpr u64 largest_near = 1 << 20, largest_cached = 24 << 20;
 

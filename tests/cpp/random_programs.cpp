@@ -95,7 +95,8 @@ s32 RandomProgram::operand(const isa::Row& row, std::size_t index) {
   const isa::Field& field = *row.fields[index];
   const isa::Layout& layout = field.layout;
   const bool accesses = (row.effects & (effect::loads | effect::stores)) != 0 && below(20) != 0;
-  if (accesses && index > 0 && field.name.starts_with("RA")) return pointers + below(4);
+  if (accesses && index > 0 && field.name.starts_with("RA"))
+    return below(5) == 0 ? 1 + below(2) : pointers + below(4);
   if (accesses && field.name == "RB") return index_register;
   if (accesses && field.role == Role::offset)
     return below(8) == 0 ? layout.step * below(20) : 16 * (below(6) - 2);
@@ -180,6 +181,9 @@ void RandomProgram::prepare(Sandbox& sandbox) const {
                          : Sandbox::array_address(pick<u64>(random, {0, 1, 2, 2, 3, 3}));
     state[slot::gpr(pointers + n)] = base + pick<u64>(random, {64, 64, 512, 2048, 3904});
   }
+  // The JIT has its own ways for a stack and a table of contents, also near the ends of memory.
+  for (int n = 1; n <= 2 && random() % 3 != 0; ++n)
+    state[slot::gpr(n)] = Sandbox::ppe_text + pick<u64>(random, {0x4000, 0x4004, 0x7F00, 0x7FF0});
   state.fpscr.words[0] = random() % 8 == 0 ? random() % 4 : 0;
 }
 
