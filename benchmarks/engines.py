@@ -1,6 +1,5 @@
 """Fixed costs, special floats, pipelined SPU loops and the interpreter's pace."""
 
-
 from functools import partial
 from typing import Any
 
@@ -12,14 +11,11 @@ from measure import best_times, duration, print_table
 from suite_kernels import EVERYWHERE, KERNELS
 
 BY_NAME = {kernel.name: kernel for kernel in KERNELS}
-PLAIN = "lqd $10,0($4); fm $11,$10,$6; fa $12,$11,$7; stqd $12,0($4)"
-# Each step stores one result, finishes the next, and loads the one after that.
-PIPELINED = "stqd $12,0($4); fm $11,$10,$6; fa $12,$11,$7; lqd $10,32($4)"
-FILL = "lqd $10,0($4); fm $11,$10,$6; fa $12,$11,$7; lqd $10,16($4)"
+MULTIPLY_ADD = "fm $11,$10,$6; fa $12,$11,$7"
 
 
 def spu_loop(body: str, start: str = "") -> synth.Stream:
-    """x = x / 2 + 1 on 16 KiB of the local store, $3 times over. It mails one of the results."""
+    """Runs on 16 KiB of the local store, $3 times over. It mails one of the results."""
     return synth.spu.assemble(f"""
         ilhu $6,0x3f00; ilhu $7,0x3f80; ila $4,0x8000; il $5,1026
     0:  stqd $7,0($4); ai $4,$4,16; ai $5,$5,-1; brnz $5,0b
@@ -29,12 +25,21 @@ def spu_loop(body: str, start: str = "") -> synth.Stream:
         lqa $3,0x9000; wrch $SPU_WrOutMbox,$3; stop 0""")
 
 
-def pipelining() -> None:
+def pipelining(operations: int) -> None:
+    """Each step of the pipelined loop stores one result, computes the next, and loads a third."""
+    work = MULTIPLY_ADD + "; fm $11,$12,$6; fa $12,$11,$7" * (operations // 2 - 1)
+    loops = [
+        spu_loop(f"lqd $10,0($4); {work}; stqd $12,0($4)"),
+        spu_loop(
+            f"stqd $12,0($4); {work}; lqd $10,32($4)", f"lqd $10,0($4); {work}; lqd $10,16($4)"
+        ),
+    ]
     proc = synth.Processor(threads=1)
-    loops = [spu_loop(PLAIN), spu_loop(PIPELINED, FILL)]
-    assert len({proc.execute(c, params=[9], mode="async").read_out_mbox() for c in loops}) == 1
+    assert len({proc.execute(c, params=[3], mode="async").read_out_mbox() for c in loops}) == 1
     plain, pipelined = best_times([partial(proc.compile(c), 5000) for c in loops], 15)
-    print(f"A pipelined SPU loop takes {pipelined / plain:.2f}x the time of its plain form")
+    print(
+        f"Pipelined against plain, {operations} SPU operations: {pipelined / plain:.2f}x the time"
+    )
 
 
 def total_of(values: Any) -> Any:
@@ -47,19 +52,24 @@ def total_of(values: Any) -> Any:
 def fixed_costs() -> None:
     values = np.arange(8, dtype=np.int32)
     numba.njit(lambda x: x + 1)(1)
-    ours, theirs = best_times(
-        [
-            lambda: synth.Processor().execute(programs.add_reduce(), params=[values]),
-            lambda: numba.njit(total_of)(values),
-        ],
-        7,
-    )
-    rows = [["Building and first running", duration(ours), "a new @njit", duration(theirs)]]
+
+    def first_run() -> None:
+        synth.Processor().execute(programs.add_reduce(), params=[values])
+
+    cold, theirs = best_times([first_run, lambda: numba.njit(total_of)(values)], 7)
+    (warm,) = best_times([first_run], 20)
+    rows = [
+        ["Building and running, after Numba", duration(cold), "a new @njit", duration(theirs)],
+        ["The same, one after another", duration(warm), "", ""],
+    ]
     arrays = BY_NAME["saxpy"].make(np.random.default_rng(0), 8)
     for target in ("PPE", "VMX"):
         kernel = synth.Processor().compile(BY_NAME["saxpy"].stream(target, arrays))
-        ours, theirs = best_times([partial(kernel, *arrays), partial(np.add, *arrays)], 50, 2000)
-        rows.append([f"A {target} call on 3 tiny arrays", f"{ours * 1e9:.0f} ns", "numpy.add", f"{theirs * 1e9:.0f} ns"])
+        calls = [partial(kernel, *arrays), partial(np.add, *arrays[:2]), partial(np.add, *arrays)]
+        ours, new, in_place = (f"{t * 1e9:.0f} ns" for t in best_times(calls, 50, 2000))
+        rows.append(
+            [f"A {target} call on 3 tiny arrays", ours, "numpy.add", f"{new}, {in_place} with out"]
+        )
     print_table("Fixed costs from Python", [["", "synth", "beside", ""], *rows])
 
 
@@ -76,33 +86,34 @@ def special_floats(name: str, target: str, size: int) -> list[str]:
 def cycle_time() -> Any:
     """A 64-bit multiplication takes three cycles on recent x86 hosts."""
 
-    @numba.njit
     def chain(x: int, count: int) -> int:
         for _ in range(count):
             x *= x
         return x
 
-    return best_times([partial(chain, 3, 10**7)], 5)[0] / 3e7
+    return best_times([partial(numba.njit(chain), 3, 10**7)], 5)[0] / 3e7
 
 
 def interpreted_spu() -> None:
     proc, cycle = synth.Processor("interpreter", threads=1), cycle_time()
     bodies = {
-        "integers": "lqd $10,0($4); mpyu $11,$10,$6; rotmi $12,$11,-3; xor $12,$12,$10; stqd $12,0($4)",
-        "shuffles": "lqd $10,0($4); cwd $11,4($4); shufb $12,$7,$10,$11; rotqbyi $12,$12,4; stqd $12,0($4)",
-        "floats": PLAIN,
-        "fused": "lqd $10,0($4); fma $12,$10,$6,$7; stqd $12,0($4)",
+        "integers": "mpyu $11,$10,$6; rotmi $12,$11,-3; xor $12,$12,$10",
+        "shuffles": "cwd $11,4($4); shufb $12,$7,$10,$11; rotqbyi $12,$12,4",
+        "floats": MULTIPLY_ADD,
+        "fused": "fma $12,$10,$6,$7",
     }
     rows = [["", "host cycles"]]
     for name, body in bodies.items():
-        (seconds,) = best_times([partial(proc.compile(spu_loop(body)), 500)], 7)
-        rows.append([name, f"{seconds / cycle / (500 * 1024 * (body.count(';') + 4)):.1f}"])
+        loop = proc.compile(spu_loop(f"lqd $10,0($4); {body}; stqd $12,0($4)"))
+        (seconds,) = best_times([partial(loop, 500)], 7)
+        rows.append([name, f"{seconds / cycle / (500 * 1024 * (body.count(';') + 6)):.1f}"])
     print_table("An interpreted SPU instruction", rows)
 
 
 def main() -> None:
     fixed_costs()
-    pipelining()
+    pipelining(2)
+    pipelining(8)
     interpreted_spu()
     rows = [
         special_floats(name, target, size)

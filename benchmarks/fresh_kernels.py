@@ -86,5 +86,7 @@ FRESH = [
         scale_loop,
         lambda a, out: np.subtract(np.multiply(a, np.float32(0.25), out=out), 1, out=out),
     ),
-    Kernel("argmax", inputs("i4"), argmax_build, argmax_loop, np.argmax, targets=SCALAR, carried=True),
+    Kernel(
+        "argmax", inputs("i4"), argmax_build, argmax_loop, np.argmax, targets=SCALAR, carried=True
+    ),
 ]

@@ -26,10 +26,14 @@ def time_program(
             array.astype(array.dtype.newbyteorder(">")).tofile(folder / f"array{i}")
             arguments += [f"array{i}", *map(str, array.shape)]
         rounds = 5 if arrays and arrays[0].size > 100_000 else 20
-        output = subprocess.check_output([*runner, "./program", str(rounds), *arguments], cwd=folder)
+        output = subprocess.check_output(
+            [*runner, "./program", str(rounds), *arguments], cwd=folder
+        )
         last = None
         if arrays:
-            last = np.fromfile(folder / f"array{len(arrays) - 1}", arrays[-1].dtype.newbyteorder(">"))
+            last = np.fromfile(
+                folder / f"array{len(arrays) - 1}", arrays[-1].dtype.newbyteorder(">")
+            )
     seconds, result = map(float, output.split())
     return seconds, result, last
 

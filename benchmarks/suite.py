@@ -15,11 +15,11 @@ import numba
 import numexpr
 import numpy as np
 import synth
-from matplotlib.figure import Figure
-from from_cpp import time_from_cpp
-from qemu import time_stream
 from fresh_kernels import FRESH
+from from_cpp import time_from_cpp
+from matplotlib.figure import Figure
 from measure import BUILD, best_times, duration, print_table
+from qemu import time_stream
 from suite_kernels import EVERYWHERE, KERNELS, Arrays, Kernel
 
 CORES = len(os.sched_getaffinity(0))
@@ -105,7 +105,9 @@ def time_elsewhere(kernel: Kernel, arrays: Arrays, expected: Any, calls: int) ->
             count = calls if engine == "jit" else 1
             found[f"{name}, C++"] = time_from_cpp(kernel.name, target, engine, copies, count)
         if target != "SPU":
-            found[f"{target}, qemu"] = time_stream(kernel.stream(target, arrays), arrays, expected[0])
+            found[f"{target}, qemu"] = time_stream(
+                kernel.stream(target, arrays), arrays, expected[0]
+            )
     for name, timed in found.items():
         if timed:
             check_equal(name, timed[1:], expected)
@@ -201,7 +203,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", help="by default, all")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 64_000, 10_000_000])
-    parser.add_argument("--quick", action="store_true", help="without Python, the interpreter, C++ and qemu")
+    parser.add_argument(
+        "--quick", action="store_true", help="without Python, the interpreter, C++ and qemu"
+    )
     parser.add_argument("--fresh", action="store_true", help="the kernels of fresh_kernels.py")
     options = parser.parse_args()
     numexpr.set_num_threads(1)

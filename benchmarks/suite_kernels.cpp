@@ -65,7 +65,8 @@ void min_max(Writer& w, const Arrays& a) {
 }
 
 Expr horner(const Expr& x) {
-  return (((((((x * 0.5 + 1.5) * x + 0.25) * x + 2) * x + 0.75) * x + 3) * x + 1.25) * x + 4) * x + 1;
+  return (((((((x * 0.5 + 1.5) * x + 0.25) * x + 2) * x + 0.75) * x + 3) * x + 1.25) * x + 4) * x +
+         1;
 }
 
 Expr mix(const Expr& x) {
@@ -74,7 +75,8 @@ Expr mix(const Expr& x) {
 }
 
 void stencil(Writer& w, const Arrays& a) {
-  for (auto [left, middle, right, x] : w.each(a[0].slice({0, -2}), a[0].slice({1, -1}), a[0].slice({2}), a[1].slice({0, -2})))
+  for (auto [left, middle, right, x] :
+       w.each(a[0].slice({0, -2}), a[0].slice({1, -1}), a[0].slice({2}), a[1].slice({0, -2})))
     x = (left + middle + right) * 0.25;
 }
 
@@ -95,12 +97,13 @@ void mandelbrot(Writer& w, const Arrays& a) {
     Variable x = var(w.c, cx);
     Variable y = var(w.c, cy);
     Var<int32_t> steps(w.c);
-    w.c.while_([&] { return (steps < 32) & (x * x + y * y <= 4); }, [&] {
-      const Expr next = x * x - y * y + cx;
-      y = 2 * x * y + cy;
-      x = next;
-      steps += 1;
-    });
+    w.c.while_([&] { return (steps < 32) & (x * x + y * y <= 4); },
+               [&] {
+                 const Expr next = x * x - y * y + cx;
+                 y = 2 * x * y + cy;
+                 x = next;
+                 steps += 1;
+               });
     out = steps;
   }
 }
@@ -119,20 +122,22 @@ void sort(Writer& w, const Arrays& a) {
   const Array& out = a[1];
   for (auto [x, y] : w.each(a[0], out)) y = x;
   Variable gap = var(c, out.size());
-  c.while_([&] { return gap > 1; }, [&] {
-    gap = vmax(gap * 3 >> 3, 1);
-    for (const auto& i : syn_range(c, gap, out.size())) {
-      const Expr value = out[i].read();
-      Variable j = var(c, i);
-      c.while_([&] { return j >= gap; }, [&] {
-        const Expr other = out[j - gap].read();
-        c.if_(other <= value, [&] { c.break_(); });
-        out[j] = other;
-        j -= gap;
-      });
-      out[j] = value;
-    }
-  });
+  c.while_([&] { return gap > 1; },
+           [&] {
+             gap = vmax(gap * 3 >> 3, 1);
+             for (const auto& i : syn_range(c, gap, out.size())) {
+               const Expr value = out[i].read();
+               Variable j = var(c, i);
+               c.while_([&] { return j >= gap; },
+                        [&] {
+                          const Expr other = out[j - gap].read();
+                          c.if_(other <= value, [&] { c.break_(); });
+                          out[j] = other;
+                          j -= gap;
+                        });
+               out[j] = value;
+             }
+           });
 }
 
 const std::map<std::string, Build> builds{
@@ -172,7 +177,8 @@ struct Given {
 extern "C" {
 
 /// Null if there is no such kernel.
-void* prepare(const char* name, const char* target, bool interprets, const Given* given, int count) {
+void* prepare(const char* name, const char* target, bool interprets, const Given* given,
+              int count) {
   if (!builds.contains(name)) return nullptr;
   Writer w{target};
   Arrays arrays;
@@ -185,8 +191,10 @@ void* prepare(const char* name, const char* target, bool interprets, const Given
     const std::ptrdiff_t size = size_of(view.dtype);
     view.axes = {{each.rows, size}};
     if (each.columns != 0)
-      view.axes = {{each.rows, size * static_cast<std::ptrdiff_t>(each.columns)}, {each.columns, size}};
-    arrays.push_back(w.c.array("a" + std::to_string(arrays.size()), view.dtype, each.columns != 0 ? 2 : 1));
+      view.axes = {{each.rows, size * static_cast<std::ptrdiff_t>(each.columns)},
+                   {each.columns, size}};
+    arrays.push_back(
+        w.c.array("a" + std::to_string(arrays.size()), view.dtype, each.columns != 0 ? 2 : 1));
     arguments.emplace_back(view);
   }
   builds.at(name)(w, arrays);

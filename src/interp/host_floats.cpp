@@ -54,8 +54,9 @@ std::optional<u64> quick_ppe_arithmetic(machine::State& state, semantics::FloatK
   const u32 is_inexact = error != 0 ? 1 : 0;
   const u32 is_negative = std::bit_cast<u64>(result) >> 63;
   const u32 has_grown = ~(std::bit_cast<u64>(error) ^ std::bit_cast<u64>(result)) >> 63;
-  state.fpscr.words[0] = (status & ~(fpscr::FR | fpscr::FI | fpscr::FPRF)) | positive << is_negative |
-                         is_inexact * fpscr::FI | (is_inexact & has_grown) * fpscr::FR;
+  state.fpscr.words[0] = (status & ~(fpscr::FR | fpscr::FI | fpscr::FPRF)) |
+                         positive << is_negative | is_inexact * fpscr::FI |
+                         (is_inexact & has_grown) * fpscr::FR;
   return std::bit_cast<u64>(result);
 }
 

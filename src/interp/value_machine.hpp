@@ -157,7 +157,8 @@ class ValueMachine {
     check(address, size, write);
   }
   void check(u64 address, u64 size, bool write) const {
-    if (core_.checker == nullptr) [[likely]] return;
+    if (core_.checker == nullptr) [[likely]]
+      return;
     may_trap();
     core_.checker->access(core_, pc(), address, size, write);
   }

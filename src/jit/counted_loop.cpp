@@ -17,10 +17,14 @@ class CountedLoop {
   CountedLoop(IrMachine& m, const OwnLoop& own, const Region::Node& node)
       : m_(m),
         b_(m.builder()),
-        body_(own.body), probe_(own.body.machine),
+        body_(own.body),
+        probe_(own.body.machine),
         node_(node),
-        unroll_(own.is_tail || node.length > 24 ? 1 : node.length > 8 ? 2 : 4),
-plan_(m, own.body), present_(b_.function(), own.state) {
+        unroll_(own.is_tail || node.length > 24 ? 1
+                : node.length > 8               ? 2
+                                                : 4),
+        plan_(m, own.body),
+        present_(b_.function(), own.state) {
     plan_.add_streams(1);
     count_ = plan_.count & ~u64(unroll_ - 1);
     refusal_ = p::eq(count_, u64{0});
@@ -76,7 +80,8 @@ plan_(m, own.body), present_(b_.function(), own.state) {
   std::vector<Ref> passed_on(const SlotSet& singles) {
     std::vector<Ref> values;
     for_each(m_.deferred, [&](Slot slot) {
-      values.push_back(singles[slot] ? p::narrow(Vec(b_, m_.values[slot])).in(b_) : m_.values[slot]);
+      values.push_back(singles[slot] ? p::narrow(Vec(b_, m_.values[slot])).in(b_)
+                                     : m_.values[slot]);
     });
     return values;
   }
@@ -104,7 +109,8 @@ plan_(m, own.body), present_(b_.function(), own.state) {
     }
     f.blocks[guard].next = std::move(enter);
     b_.enter(body, guard);
-    for_each(singles, [&](Slot slot) { m_.values[slot] = p::widen(Vec(b_, m_.values[slot])).in(b_); });
+    for_each(singles,
+             [&](Slot slot) { m_.values[slot] = p::widen(Vec(b_, m_.values[slot])).in(b_); });
     m_.rule_out = [&](const Int& flag) {
       const bool is_clear = present_.value(flag.in(b_)) == V128{};
       if (is_clear && ruled_out_.insert(flag.in(b_)).second) refusal_ = refusal_ | flag;

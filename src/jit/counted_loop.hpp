@@ -13,11 +13,11 @@ namespace synth::jit {
 struct OwnLoop {
   LoopBody& body;
   const machine::State& state;  // what holds in it may become a condition for the copy
-  bool is_tail;  // it mostly gets what a widened loop leaves over
+  bool is_tail;                 // it mostly gets what a widened loop leaves over
 };
 
-/// `node` is the whole loop, and `m` holds its written slots as deferred. `m` goes on in a new block
-/// after the copy.
+/// `node` is the whole loop, and `m` holds its written slots as deferred. `m` goes on in a new
+/// block after the copy.
 void add_counted_loop(IrMachine& m, const OwnLoop& own, const Region::Node& node, float weight);
 
 /// The deferred slots' values, as the arguments of an edge.

@@ -37,7 +37,8 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
     const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
     const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), result & ~signs<T>());
     const Vec no_product = is_zero(operands[0]) | is_zero(operands[1]);
-    return m.repair(result, not_finite() | p::and_not(tiny, no_product), exact);
+    const Vec is_news = m.lacks_status(semantics::fpscr::UX);
+    return m.repair(result, not_finite() | (p::and_not(tiny, no_product) & is_news), exact);
   };
   // All lanes hold the same number, which is ordinary if the top two bits of its exponent differ.
   const V128 top_bits = all<p::Bits<T>>(u64{3} << (8 * sizeof(T) - 3));
@@ -49,6 +50,10 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
 }  // namespace
 
 Vec IrMachine::fpscr() { return {b_, b_.append({.form = Form::read_fpscr, .vector = true})}; }
+
+Vec IrMachine::lacks_status(u32 flag) {
+  return p::eq<u32>(p::shuffle(fpscr(), all<u32>(0x03020100)) & all<u32>(flag), V128{});
+}
 
 Vec IrMachine::guest_float(int number, const Vec& a, const Vec& b, const Vec& c) {
   return {b_, b_.append({.form = Form::guest_float,
@@ -70,11 +75,7 @@ Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& oper
   };
   if (kind.op > FloatOp::to_int32_truncated) return exact();
   // The host's sticky "inexact" flag stands in for XX, unless VMX code raises it too.
-  Vec always;
-  if (b_.function().hides_float_flags) {
-    const Vec status = p::shuffle(fpscr(), all<u32>(0x03020100));
-    always = p::eq<u32>(status & all<u32>(semantics::fpscr::XX), V128{});
-  }
+  const Vec always = b_.function().hides_float_flags ? lacks_status(semantics::fpscr::XX) : Vec();
   if (kind.op == FloatOp::from_integer)
     return repair(p::from_integer(p::extract<u64>(a, 0)), always, exact);
   if (kind.op > FloatOp::from_integer) {

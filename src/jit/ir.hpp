@@ -49,7 +49,7 @@ enum class Form : u8 {
   masked_store,  // the `lane`s of args[2] that args[1] picks, to args[0] + number
   prefetch,      // of the address of a load
   call,          // helper(variant `number`, args)
-  repair,  // args[0], or if its alarm goes off, args[2] as cold list `number` computes it
+  repair,        // args[0], or if its alarm goes off, args[2] as cold list `number` computes it
   detour,   // the scalar args[0], or else args[2] from cold list `number`, if its condition holds
   exit_if,  // take exit `number` if args[0] op args[1]
   // For widened loops, whose vectors have several 128-bit parts. A constant repeats in each.
@@ -84,7 +84,7 @@ struct Instr {
   u8 width = 64;  // a scalar's bits from here up are zero
   u8 size = 16;   // of a vector, in bytes; only a load or a store has less
   Alarm alarm = Alarm::any;
-  bool folded = false;  // it is in no list, and each of its users computes it on the way
+  bool folded = false;     // it is in no list, and each of its users computes it on the way
   bool is_steady = false;  // a `get` whose slot keeps its value, and so needs no spill
   machine::Helper helper = nullptr;
   V128 constant{};  // a scalar is the low host doubleword
@@ -97,8 +97,9 @@ struct Instr {
   }
   [[nodiscard]] bool has_cold_list() const { return form == Form::repair || form == Form::detour; }
   [[nodiscard]] bool has_result() const {
-    return form != Form::set && form != Form::store && form != Form::stream && form != Form::masked_store &&
-           form != Form::prefetch && form != Form::exit_if && form != Form::set_rounding;
+    return form != Form::set && form != Form::store && form != Form::stream &&
+           form != Form::masked_store && form != Form::prefetch && form != Form::exit_if &&
+           form != Form::set_rounding;
   }
 };
 
@@ -124,7 +125,7 @@ struct Edge {
   Ref pc = none;           // where the guest goes on after leaving
   bool interpret = false;  // the instruction there needs the interpreter
   int rung = -1;           // or the loop there goes on in this one of its translations
-  int cost = -1;  // in guest instructions, if it is less than the whole region
+  int cost = -1;           // in guest instructions, if it is less than the whole region
 };
 
 struct Block {

@@ -2,13 +2,10 @@
 
 #include <utility>
 
-
-
 namespace synth::jit {
 namespace {
 
 namespace p = prim;
-
 
 u8 width_of(Slot index) { return holds_flag(index) ? 1 : 64; }
 

@@ -2,7 +2,6 @@
 // values, and writes them back before anything can look.
 #pragma once
 
-
 #include <functional>
 #include <set>
 
@@ -14,7 +13,6 @@
 
 namespace synth::jit {
 
-
 using SlotValues = std::array<Ref, slot_count>;
 
 /// Guest state that code is specialised on. Only the interpreter changes it.
@@ -23,9 +21,8 @@ struct Mode {
   bool unusual_fpscr = false;  // a directed rounding, or an enabled exception
   // Translations that differ only in these three share a table.
   bool has_scalar_floats = true;  // so that the host's "inexact" flag means something
-  bool has_arrays = false;  // a guess that most accesses are of whole elements
-  bool has_stack = false;   // a guess that r1 points into the low region
-
+  bool has_arrays = false;        // a guess that most accesses are of whole elements
+  bool has_stack = false;         // a guess that r1 points into the low region
 
   static constexpr int count = 4;
   [[nodiscard]] int index() const { return (non_java ? 1 : 0) + (unusual_fpscr ? 2 : 0); }
@@ -58,6 +55,8 @@ struct Lookup {
   Int position;  // counted in accesses; huge if misaligned
   Int count;
   Place place;
+  Int begin;
+  Int flip;
 };
 
 class IrMachine {
@@ -152,11 +151,14 @@ class IrMachine {
   }
 
   Vec repair(const Vec& value, const Vec& mask, auto exact, Alarm alarm = Alarm::any) {
-    return {b_, b_.repair(value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); }, alarm)};
+    return {b_, b_.repair(
+                    value.in(b_), mask.in(b_), [&] { return Vec(exact()).in(b_); }, alarm)};
   }
   Vec call(machine::Helper helper, int variant, const Vec& a, const Vec& b = {}, const Vec& c = {});
 
   // In guarded_floats.cpp
+  /// All ones if the PPE's FPSCR has that flag clear.
+  Vec lacks_status(u32 flag);
   void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, const Vec& a,
                       const Vec& b, const Vec& c);
   std::array<Int, 4> ppe_compare(bool ordered, const Vec& a, const Vec& b);
@@ -201,7 +203,7 @@ class IrMachine {
   Mode mode_;
   SlotSet dirty_;
   std::set<std::pair<int, Ref>> passed_;  // the flags that a block has left on
-  std::map<Ref, Ref> bounds_;  // of the values that have passed a test in such a loop
+  std::map<Ref, Ref> bounds_;             // of the values that have passed a test in such a loop
   u64 pc_ = 0;
   isa::Effects form_ = 0;
   Outcome outcome_;

@@ -67,7 +67,7 @@ bool LoopBody::translate(const Text& text, u64 head, u64 end) {
   Int reached = 1;
   bool falls_in = true;
   machine.intercept = [&](const Access& access) {
-    steps.push_back({access, none, none});
+    steps.push_back({machine.pc(), access, none, none});
     return Place{};
   };
   for (u64 at = head; text.contains(at) && at < end; at += 4) {

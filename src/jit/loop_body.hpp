@@ -16,8 +16,9 @@ class LoopBody {
   using Constants = std::map<Slot, V128>;
 
   struct Step {
+    u64 pc;
     Access access;
-    Ref value;  // loaded or stored
+    Ref value;      // loaded or stored
     Ref condition;  // the flag under which it happens, or none
   };
 
@@ -38,7 +39,7 @@ class LoopBody {
   Builder builder{function};
   IrMachine machine;  // its values are those at the end
   Inductions inductions{machine};
-  std::vector<Step> steps;  // the accesses, in order
+  std::vector<Step> steps;        // the accesses, in order
   std::map<Ref, Ref> conditions;  // likewise, of the guest_floats that have one
   /// The flags that end the loop early or may fault. The rest of the body takes them to be clear.
   std::vector<Ref> exits;
@@ -57,7 +58,7 @@ class LoopBody {
   /// Branches past `end` leave the loop.
   bool translate(const Text& text, u64 head, u64 end);
   void note_instructions(Ref first, Ref condition);
-  
+
   void join(const Arrival& arrival, bool is_first);
   bool find_count(Ref taken);
 

@@ -1,5 +1,7 @@
 #include "jit/loop_plan.hpp"
 
+#include <algorithm>
+
 namespace synth::jit {
 namespace {
 
@@ -63,9 +65,31 @@ std::optional<LoopPlan::Stream> LoopPlan::plan(const Access& access) {
                 lookup.count << access.log_size};
 }
 
-void LoopPlan::add_streams(u64 per_charge) {
+void LoopPlan::limit_to_slice(u64 per_charge) {
   const Int budget = p::max<s64>(m_.get(slot::budget), u64{0});
   visits_ = ((budget >> u64(std::bit_width(u64(body_.length())) - 1)) + 1) * per_charge + 1;
+}
+
+LoopPlan::Unchecked LoopPlan::find_unchecked() {
+  limit_to_slice(1);
+  std::map<u64, Place> places;
+  for (const LoopBody::Step& step : body_.steps) {
+    const Access& access = step.access;
+    Inductions alone(body_.machine);
+    const auto pace = alone.step(access.address);
+    if (access.local || step.condition != none || !pace || *pace == 0 || !alone.limits().empty() ||
+        *pace % (1 << access.log_size) != 0 ||
+        std::ranges::count(body_.steps, step.pc, &LoopBody::Step::pc) > 1)
+      continue;
+    const Lookup lookup = m_.look_up(first(access.address), 0, access);
+    stay_within(lookup.position, lookup.count, *pace >> access.log_size);
+    places[step.pc] = {lookup.place.base - lookup.begin, lookup.flip, 0, lookup.place.shuffle};
+  }
+  return {visits_, places};
+}
+
+void LoopPlan::add_streams(u64 per_charge) {
+  limit_to_slice(per_charge);
   for (const LoopBody::Step& step : body_.steps) streams.push_back(plan(step.access));
   for (const auto& limit : body_.inductions.limits())
     stay_within(first(limit.value) - limit.low, limit.size, limit.step);

@@ -23,6 +23,13 @@ class LoopPlan {
   /// Lowers the count to what the streams allow, one plain iteration more included, and to about
   /// what the time slice does if this many iterations are charged as one.
   void add_streams(u64 per_charge);
+  /// For a loop that tests its own end: how many iterations can do without the checks of some
+  /// accesses to main storage. Their places are those of guest address 0, with the flip as index.
+  struct Unchecked {
+    Int iterations;
+    std::map<u64, Place> places;  // by pc
+  };
+  Unchecked find_unchecked();
   /// Allows no iteration unless `valid`.
   void require(const Int& valid) { count = prim::select(valid, count, u64{0}); }
 
@@ -38,13 +45,14 @@ class LoopPlan {
   Int first(Ref ref) { return {b_, first_value(ref)}; }
   void stay_within(const Int& position, const Int& size, s64 step);
   std::optional<Stream> plan(const Access& access);
+  void limit_to_slice(u64 per_charge);
 
   IrMachine& m_;
   Builder& b_;
   LoopBody& body_;
   std::unordered_map<Ref, Ref> first_values_;
   std::set<std::pair<Ref, int>> planned_;  // addresses and sizes
-  Int visits_;  // how many iterations stay inside
+  Int visits_;                             // how many iterations stay inside
 };
 
 }  // namespace synth::jit

@@ -28,25 +28,31 @@ bool IrMachine::stays_below(Ref value, const Int& limit) {
   return instr.width < 32 && is_ruled_out(p::gt(u64{1} << instr.width, limit));
 }
 
-Ref IrMachine::window_field(const Int& pair, const Access& access, std::size_t offset, bool vector) {
-  return b_.table_load(pair.in(b_), static_cast<int>(offset + (access.write ? sizeof(Window) : 0)), vector);
+Ref IrMachine::window_field(const Int& pair, const Access& access, std::size_t offset,
+                            bool vector) {
+  return b_.table_load(pair.in(b_), static_cast<int>(offset + (access.write ? sizeof(Window) : 0)),
+                       vector);
 }
 
-Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access, bool unflipped) {
+Lookup IrMachine::look_up(const Int& base, const Int& displacement, const Access& access,
+                          bool unflipped) {
   constexpr int shift = machine::Memory::region_shift - std::countr_zero(2 * sizeof(Window));
   const Int pair = ((base >> shift) & get(slot::window_mask)) + get(slot::windows);
   const auto field = [&](std::size_t offset, bool vector = false) {
     return window_field(pair, access, offset, vector);
   };
   const auto log_size = static_cast<std::size_t>(access.log_size);
-  const Int offset = base - Int(b_, field(offsetof(Window, begin))) + displacement;
+  const Int begin(b_, field(offsetof(Window, begin)));
+  const Int offset = base - begin + displacement;
   const Int flip =
       log_size < 3 && !unflipped ? Int(b_, field(offsetof(Window, flip) + 8 * log_size)) : 0;
   const std::size_t counts =
       log_size < 3 && unflipped ? offsetof(Window, unflipped_count) : offsetof(Window, count);
   Lookup lookup{p::rotl(offset, (64 - log_size) % 64),
                 {b_, field(counts + 8 * log_size)},
-                {{b_, field(offsetof(Window, host))}, offset ^ flip}};
+                {{b_, field(offsetof(Window, host))}, offset ^ flip},
+                begin,
+                flip};
   if (log_size == 4) lookup.place.shuffle = Vec(b_, field(offsetof(Window, shuffle), true));
   return lookup;
 }
@@ -92,15 +98,15 @@ Place IrMachine::place_on_stack(Ref base, s64 displacement, const Access& access
   const Int start = Int(b_, base) + u64(first) - field(offsetof(Window, begin));
   const Int count = field(offsetof(Window, count) + 3 * sizeof(u64));
   interpret_if(p::ge(p::rotl(start, u64{61}), p::max(count, u64{stretch / 8}) - u64{stretch / 8}));
-  return {field(offsetof(Window, origin)), {b_, base},
+  return {field(offsetof(Window, origin)),
+          {b_, base},
           static_cast<int>(displacement ^ static_cast<s64>(low_flip_of(access)))};
 }
 
 Place IrMachine::place_near(const Int& base, const Int& displacement, const Access& access) {
   const Ref distance = displacement.in(b_);
   // A subscript of an array needs only to be compared with the room that is left after its base.
-  const bool is_subscript = !b_.is_constant(distance) &&
-                            b_.low_zeros(distance) >= access.log_size;
+  const bool is_subscript = !b_.is_constant(distance) && b_.low_zeros(distance) >= access.log_size;
   const Lookup guess = look_up(base, is_subscript ? 0 : displacement, access, is_subscript);
   Place place = guess.place;
   Int misses = p::ge(guess.position, guess.count);

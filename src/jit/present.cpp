@@ -16,7 +16,7 @@ std::optional<V128> Present::evaluate(Ref ref) {
   if (instr.form == Form::constant) return instr.constant;
   if (instr.form == Form::read_fpscr) return state_.fpscr;
   if (instr.form == Form::get) {
-return instr.vector ? state_.vecs[instr.number - machine::int_slots]
+    return instr.vector ? state_.vecs[instr.number - machine::int_slots]
                         : V128::from(std::array<u64, 2>{state_.ints[instr.number], 0});
   }
   if (instr.form != Form::primitive && instr.form != Form::table_load) return std::nullopt;

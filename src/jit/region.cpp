@@ -39,7 +39,8 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   scanned.falls_through = !b.is_constant(outcome.taken);
   // A callee gets a region of its own, which all its callers share.
   const bool is_call = m.is(isa::effect::links) || (text.isa == Isa::spu && m.writes.any());
-  const bool is_return = m.reads[text.isa == Isa::spu ? slot_of(machine::slot::spu(0)) : slot_of(machine::slot::lr)];
+  const bool is_return =
+      m.reads[text.isa == Isa::spu ? slot_of(machine::slot::spu(0)) : slot_of(machine::slot::lr)];
   scanned.goes_away = is_call || (!b.is_constant(outcome.target) && !is_return);
   if (b.is_constant(outcome.target) && !is_call) scanned.target = b[outcome.target].scalar();
   return scanned;
@@ -117,7 +118,8 @@ bool leaks(const std::vector<Node>& nodes, const std::vector<int>& body) {
   return std::ranges::any_of(body, [&](int n) {
     const auto goes_away = [&](int to) { return to >= 0 && nodes[to].goes_away; };
     const Node& node = nodes[n];
-    return node.taken != body[0] && node.next != body[0] && (goes_away(node.taken) || goes_away(node.next));
+    return node.taken != body[0] && node.next != body[0] &&
+           (goes_away(node.taken) || goes_away(node.next));
   });
 }
 
@@ -131,7 +133,9 @@ void find_loops(std::vector<Node>& nodes) {
       loop.loop_writes.set();
       for (const Node& node : nodes) loop.loop_length += node.length;
     }
-    const bool innermost = !leaks(nodes, body) && std::ranges::none_of(body, [&](int n) { return n != head && nodes[n].is_head; });
+    const bool innermost = !leaks(nodes, body) && std::ranges::none_of(body, [&](int n) {
+      return n != head && nodes[n].is_head;
+    });
     for (const int n : body) {
       nodes[n].depth += 1;
       if (innermost) nodes[n].loop = head;

@@ -29,7 +29,8 @@ struct Region {
     SlotSet reads;
     SlotSet writes;
     int depth = 0;  // how many loops it is in
-    int loop = -1;  // the head of its loop, if that loop contains no other and is worth preparing for
+    int loop =
+        -1;  // the head of its loop, if that loop contains no other and is worth preparing for
 
     // For the head of a loop
     bool is_head = false;

@@ -28,7 +28,9 @@ class Describer {
   regalloc::Problem problem;
 
  private:
-  bool is_variable(Ref ref) { return ref != none && f_[ref].form != Form::constant && !f_[ref].folded; }
+  bool is_variable(Ref ref) {
+    return ref != none && f_[ref].form != Form::constant && !f_[ref].folded;
+  }
   void use(Ref ref, float share) {
     if (is_variable(ref)) problem.use(ref, share);
     if (ref == none || !f_[ref].folded) return;

@@ -30,7 +30,8 @@ u8 Builder::width_of(const Instr& instr) const {
 int Builder::low_zeros(Ref ref) const {
   const Instr& instr = function_[ref];
   if (instr.form == Form::constant) return std::countr_zero(instr.scalar());
-  if (instr.is(Op::extend)) return std::min(low_zeros(instr.args[0]), 8 * prim::size_of(instr.lane));
+  if (instr.is(Op::extend))
+    return std::min(low_zeros(instr.args[0]), 8 * prim::size_of(instr.lane));
   if (instr.form != Form::primitive || instr.args[1] == none || !is_constant(instr.args[1]))
     return 0;
   if (instr.op == Op::shl) return static_cast<int>(function_[instr.args[1]].scalar() % 64);
@@ -38,7 +39,8 @@ int Builder::low_zeros(Ref ref) const {
   return instr.op == Op::and_ ? std::max(low_zeros(instr.args[0]), low_zeros(instr.args[1])) : 0;
 }
 
-/// The flag or the constant that ends up in this bit, as when code takes a condition register apart.
+/// The flag or the constant that ends up in this bit, as when code takes a condition register
+/// apart.
 Ref Builder::find_bit(Ref ref, int bit, int depth) {
   constexpr int most_depth = 8;
   const Instr instr = function_[ref];
@@ -229,9 +231,11 @@ Ref Builder::simplify_vector(const Instr& instr) {
           prim::shuffle(function_[first.args[1]].constant, value) | (value & prim::all<u8>(0x80));
       return primitive(Op::shuffle, instr.lane, first.args[0], constant(both));
     }
-    if (first.is(Op::or_) && control_of(function_[first.args[0]]) && control_of(function_[first.args[1]])) {
+    if (first.is(Op::or_) && control_of(function_[first.args[0]]) &&
+        control_of(function_[first.args[1]])) {
       const Ref left = primitive(Op::shuffle, instr.lane, first.args[0], b);
-      return primitive(Op::or_, first.lane, left, primitive(Op::shuffle, instr.lane, first.args[1], b));
+      return primitive(Op::or_, first.lane, left,
+                       primitive(Op::shuffle, instr.lane, first.args[1], b));
     }
     if (prim::sign_bits(value) == 0xFFFF) return constant(V128{});
     if ((value & prim::all<u8>(0x8F)) == V128::bytes([](int byte) { return byte ^ 3; })) return a;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "jit/loop_plan.hpp"
 
 namespace synth::jit {
@@ -12,7 +11,9 @@ namespace {
 class Translator {
  public:
   Translator(Function& function, const Text& text, Mode mode, const Region& region,
-             const OwnLoop* own_loop) : function_(function), own_loop_(own_loop), 
+             const OwnLoop* own_loop)
+      : function_(function),
+        own_loop_(own_loop),
         b_(function),
         m_(b_, text.isa, mode),
         text_(text),
@@ -25,6 +26,9 @@ class Translator {
     starts_[0].arrivals.push_back({0, &Block::next, m_.values});
     for (int n = 0; n < static_cast<int>(nodes_.size()); ++n) {
       begin_node(n);
+      m_.intercept = [&](const Access& access) {
+        return nodes_[n].loop >= 0 ? unchecked_place(nodes_[n].loop, access) : std::nullopt;
+      };
       end_node(n, translate_node(m_, text_, nodes_[n]));
     }
   }
@@ -43,6 +47,7 @@ class Translator {
     int block = -1;
     int preheader = -1;
     Int least_budget = 0;  // at which its loop leaves
+    std::map<u64, Place> unchecked;
     int distance = 0;  // the most instructions on a way here from the entry, loops aside
   };
 
@@ -82,17 +87,35 @@ class Translator {
   }
 
   /// A long counted loop has translations of its own. One that can end early has to prove long.
-  void leave_if_long(int n) {
+  void leave_if_long(int n, LoopBody& body) {
     constexpr u64 long_loop = 24, proof = 64;
-    const u64 head = nodes_[n].address;
-    const auto body = LoopBody::find(text_, m_.mode(), head);
-    if (!body) return;
-    if (body->has_breaks) {
-      const Int left = m_.get(machine::slot::budget) - proof * nodes_[n].loop_length;
-      starts_[n].least_budget = prim::max<s64>(left, u64{0});
-    } else {
-      m_.leave_if(prim::ge(LoopPlan(m_, *body).count, long_loop), {.pc = b_.constant(head)});
-    }
+    if (body.has_breaks) return leave_after(n, proof);
+    m_.leave_if(prim::ge(LoopPlan(m_, body).count, long_loop),
+                {.pc = b_.constant(nodes_[n].address)});
+  }
+
+  /// The loop then starts afresh.
+  void leave_after(int n, const Int& iterations) {
+    const Int left = m_.get(machine::slot::budget) - iterations * u64(nodes_[n].loop_length);
+    starts_[n].least_budget = prim::max<s64>(left, starts_[n].least_budget);
+  }
+
+  /// The loop leaves before an evenly moving access would reach the end of its window.
+  void drop_checks(int n, LoopBody& body) {
+    auto [iterations, places] = LoopPlan(m_, body).find_unchecked();
+    if (places.empty()) return;
+    m_.leave_if(prim::eq(iterations, u64{0}),
+                {.pc = b_.constant(nodes_[n].address), .interpret = true});
+    leave_after(n, iterations);
+    starts_[n].unchecked = std::move(places);
+  }
+
+  std::optional<Place> unchecked_place(int loop, const Access& access) {
+    const auto found = starts_[loop].unchecked.find(m_.pc());
+    if (found == starts_[loop].unchecked.end()) return std::nullopt;
+    Place place = found->second;
+    place.index = Int(b_, access.address) ^ place.index;
+    return place;
   }
 
   void begin_innermost_loop(int n) {
@@ -100,13 +123,18 @@ class Translator {
     Start& start = starts_[n];
     m_.deferred.reset();
     b_.enter(join(start.arrivals, node.depth - 1, -1));
-    if (own_loop_ == nullptr) leave_if_long(n);
+    const auto found =
+        own_loop_ == nullptr ? LoopBody::find(text_, m_.mode(), node.address) : nullptr;
+    LoopBody* const body = own_loop_ != nullptr ? &own_loop_->body : found.get();
+    if (found) leave_if_long(n, *found);
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
     if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->body.length()) {
       add_counted_loop(m_, *own_loop_, node, loop_weight);
       loop_weight /= 4;
+    } else if (body != nullptr && body->length() == node.loop_length) {
+      drop_checks(n, *body);
     }
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });
     start.preheader = b_.block();
@@ -162,7 +190,8 @@ class Translator {
     const Int budget = m_.get(machine::slot::budget) - nodes_[head].loop_length;
     m_.set(machine::slot::budget, budget);
     Edge out = m_.leave(pc, false);
-    const Condition goes_on = b_.condition(prim::gt<s64>(budget, starts_[head].least_budget).in(b_));
+    const Condition goes_on =
+        b_.condition(prim::gt<s64>(budget, starts_[head].least_budget).in(b_));
     Block& block = function_.blocks[latch];
     block.condition = goes_on;
     block.taken = {starts_[head].block, deferred_values(m_)};

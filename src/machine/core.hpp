@@ -85,7 +85,7 @@ class Core {
   Memory& memory;
   Status status = Status::running;
   bool has_alerted = false;  // until the scheduler has seen it
-  bool is_watched = true;  // its registers may be read after it has returned
+  bool is_watched = true;    // its registers may be read after it has returned
   /// With either of these, only one core of the run is on a host thread at a time.
   Checker* checker = nullptr;
   std::mt19937_64* random = nullptr;

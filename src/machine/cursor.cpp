@@ -110,7 +110,8 @@ const std::array<Copier, 8>& copiers() {
 
 void copy(Cursor to, Cursor from, u64 size, bool reads_ahead) {
   const u64 whole = (to.offset | from.offset) % 8 == 0 ? size & ~u64{7} : 0;
-  if (whole != 0) copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole,
+  if (whole != 0)
+    copiers()[to.flip ^ from.flip](to.base + to.offset, from.base + from.offset, whole,
                                    reads_ahead);
   for (u64 at = whole; at < size; ++at) {
     to.base[(to.offset + at) ^ to.flip] = from.base[(from.offset + at) ^ from.flip];

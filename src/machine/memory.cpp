@@ -8,8 +8,6 @@
 namespace synth::machine {
 namespace {
 
-
-
 std::string_view action_name(Memory::Access access, bool write) {
   if (access == Memory::Access::dma) return write ? "DMA put" : "DMA get";
   return write ? "store" : "load";

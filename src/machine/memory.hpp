@@ -16,10 +16,10 @@ struct alignas(16) Window {
   V128 shuffle;  // host byte order to register order, and back
   u64 begin = 0;
   std::byte* host = nullptr;
-  std::array<u64, 5> count{};  // by log2 of the size: how many aligned accesses fit
-  std::array<u64, 3> flip{};   // likewise: what to xor into the offset
+  std::array<u64, 5> count{};            // by log2 of the size: how many aligned accesses fit
+  std::array<u64, 3> flip{};             // likewise: what to xor into the offset
   std::array<u64, 3> unflipped_count{};  // 0 where there is a flip
-  u64 origin = 0;  // of the low region: the host address of guest address 0
+  u64 origin = 0;                        // of the low region: the host address of guest address 0
 };
 static_assert(sizeof(Window) == 128);
 

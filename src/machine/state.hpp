@@ -20,11 +20,11 @@ inline constexpr int vec_slots = 128;
 namespace slot {
 
 // Both processors
-inline constexpr IntSlot budget{72};        // instructions left in this time slice; signed
-inline constexpr IntSlot windows{73};       // Memory::windows()
+inline constexpr IntSlot budget{72};       // instructions left in this time slice; signed
+inline constexpr IntSlot windows{73};      // Memory::windows()
 inline constexpr IntSlot window_mask{74};  // Memory::region_mask(), times the bytes of a pair
-inline constexpr IntSlot local_store{75};   // the host address of an SPU's local store
-inline constexpr IntSlot text_end{76};      // local-store writes below this may change code
+inline constexpr IntSlot local_store{75};  // the host address of an SPU's local store
+inline constexpr IntSlot text_end{76};     // local-store writes below this may change code
 
 inline constexpr IntSlot spu_object{79};  // the host address of an Spu
 

@@ -114,8 +114,10 @@ void Job::restart() {
   for (const MappedArray& array : member.arguments.arrays)
     memory_->move(array.address, array.view.data);
   machine::Storage& low = memory_->low();
-  std::fill_n(low.data(), low.size(), std::byte{0});
-  low.load(low.base(), member.program->words);
+  const u64 text_size = low.text_end() - low.base();
+  std::fill_n(low.data() + text_size, low.size() - text_size, std::byte{0});
+  if (const std::span words(member.program->words); words.size_bytes() > text_size)
+    low.load(low.text_end(), words.subspan(text_size / 4));
   auto& ppe = static_cast<machine::Ppe&>(task.core());
   ppe.reset();
   load(ppe, member, 0, low.base() + low.size());

@@ -183,7 +183,9 @@ V128 shift_all(V128 data, int count) {
   using Lanes [[gnu::vector_size(16)]] = std::conditional_t<O == Op::shr, T, Bits<T>>;
   const auto x = reinterpret_cast<Lanes>(data.words);
   const int rest = -count & (8 * static_cast<int>(sizeof(T)) - 1);
-  const Lanes moved = O == Op::shr ? x >> count : O == Op::shl ? x << count : x << count | x >> rest;
+  const Lanes moved = O == Op::shr   ? x >> count
+                      : O == Op::shl ? x << count
+                                     : x << count | x >> rest;
   return {reinterpret_cast<V128::Words>(moved)};
 }
 

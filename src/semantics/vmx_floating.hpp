@@ -50,8 +50,7 @@ void vmaxfp(auto& m, int vt, int va, int vb) {
   });
 }
 void vminfp(auto& m, int vt, int va, int vb) {
-  binary_float(m, vt, va, vb,
-               [](const auto& a, const auto& b) { return minimum(a, b); });
+  binary_float(m, vt, va, vb, [](const auto& a, const auto& b) { return minimum(a, b); });
 }
 
 void vmaddfp(auto& m, int vt, int va, int vc, int vb) {

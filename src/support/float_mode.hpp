@@ -20,7 +20,8 @@ class FloatMode {
 #ifdef __x86_64__
   // <cfenv> would also save the x87 unit, which costs more than a short kernel.
   explicit FloatMode(Rounding rounding = Rounding::to_nearest) {
-    const unsigned mode = _MM_MASK_MASK | (rounding == Rounding::to_zero ? _MM_ROUND_TOWARD_ZERO : 0);
+    const unsigned mode =
+        _MM_MASK_MASK | (rounding == Rounding::to_zero ? _MM_ROUND_TOWARD_ZERO : 0);
     if ((saved_ & ~_MM_EXCEPT_MASK) != mode) _mm_setcsr(mode);
   }
   ~FloatMode() {

@@ -43,7 +43,7 @@ RandomLoop::RandomLoop(Isa isa, u64 seed) : isa_(isa), seed_(seed), random_(seed
   add(isa == Isa::ppc ? ppc::li(counter, trips) : spu::il(counter, trips));
   if (isa == Isa::ppc) add(ppc::mtctr(counter));
   const auto top = std::ssize(words);
-  unroll_ = pick({1, 1, 1, 1, 2, 3, 4, 8});
+  unroll_ = pick({1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8});
   const std::mt19937_64 same = random_;
   for (copy_ = 0; copy_ < unroll_; ++copy_) {
     // Now and then the last copy differs.
@@ -218,7 +218,8 @@ void RandomLoop::close_loop(std::ptrdiff_t top) {
                                               : 1 << log_sizes_[stream];
     const int pointer = pointers + stream;
     if (step != 0)
-      add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step * unroll_) : spu::ai(pointer, pointer, step * unroll_));
+      add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step * unroll_)
+                           : spu::ai(pointer, pointer, step * unroll_));
   }
   add(isa_ == Isa::ppc ? ppc::addi(counter, counter, -unroll_) : spu::ai(counter, counter, -1));
   const std::ptrdiff_t back = 4 * (top - std::ssize(words));

@@ -130,3 +130,37 @@ def test_a_processor_stops_its_threads_when_it_goes():
 
 def test_a_star_import_shadows_no_builtin():
     assert set(synth.__all__) & set(dir(builtins)) == set()
+
+
+def test_calls_of_the_same_form_share_nothing(proc):
+    c = synth.ppc.InstructionStream()
+    k, seen = c.param("k", "i4"), c.local_array("seen", "i4", 2)
+    for x, y in synth.zip_iter(c, *(synth.var_iter(c, c.array(name, "i4")) for name in "ab")):
+        y.v = x * k
+        seen[1] += 1
+    c.ret(seen[1])
+    kernel = proc.compile(c)
+    for k, start, end, shift in [
+        (2, 0, 4, 4),
+        (3, 1, 5, 4),
+        (2, 0, 4, 1),
+        (2, 0, 4, 4),
+        (5, 0, 2, 2),
+    ]:
+        values = np.arange(1, 11, dtype="i4")
+        expected, alive = values.tolist(), weakref.ref(values)
+        for i in range(start, end):
+            expected[i + shift] = expected[i] * k
+        assert kernel(k, values[start:end], values[start + shift : end + shift]) == end - start
+        assert values.tolist() == expected
+        del values
+        assert alive() is None
+    frozen = np.zeros(2, "i4")
+    frozen.flags.writeable = False
+    for arguments, error in [
+        ((1, frozen, frozen), "read-only"),
+        ((2**40, frozen, frozen.copy()), "hold"),
+    ]:
+        kernel(1, frozen, frozen.copy())
+        with pytest.raises(ValueError, match=error):
+            kernel(*arguments)

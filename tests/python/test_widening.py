@@ -95,3 +95,94 @@ def test_rows_that_are_aligned_and_rows_that_are_not(any_proc, isa, width):
     expected = matrix + row[1:]
     any_proc.execute(c, params=[matrix, row])
     assert (matrix == expected).all()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("factor", [2, 3, 4, 8])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_unrolled_bodies(proc, target, factor, in_place):
+    isa, iterator = TARGETS[target]
+    c = isa.InstructionStream()
+    total = var(c, 0, "i4") if target == "PPE" else synth.vector(c, 0)
+    loop = zip_iter(c, *(iterator(c, c.array(name, "i4")) for name in "ab"))
+    for x, y in synth.unroll(loop, factor):
+        total += x
+        y.v = x * x + 3
+    c.ret(total)
+    values = np.random.default_rng(0).integers(-999, 999, 20_003, "i4")
+    expected, out = (values.sum(), values * values + 3), values if in_place else values * 0
+    assert np.sum(proc.execute(c, params=[values, out])) == expected[0]
+    assert (out == expected[1]).all()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("bound", [-1, 50, 98, 100])
+def test_a_store_and_a_last_value_under_a_condition(proc, dtype, bound):
+    c = ppc.InstructionStream()
+    last = var(c, -7, dtype)
+    for x, y in zip_iter(c, *(var_iter(c, c.array(name, dtype)) for name in "ab")):
+        with c.if_(x > bound):
+            y.v = x * 3
+            last.v = x
+    c.ret(last)
+    values, out = np.random.default_rng(0).integers(0, 100, (2, 20_003)).astype(dtype)
+    expected = np.where(values > bound, values * 3, out)
+    assert proc.execute(c, params=[values, out]) == [-7, *values[values > bound]][-1]
+    assert (out == expected).all()
+
+
+@pytest.mark.parametrize("place", [0, 63, 64, 65, 1000, 4998, 4999, None])
+def test_a_search_keeps_what_came_before_its_find(proc, place):
+    c = ppc.InstructionStream()
+    before = var(c, -1, "i4")
+    for x in var_iter(c, c.array("a", "i4")):
+        with c.if_(x < 0):
+            c.break_()
+        before.v = x
+        x.v = 0
+    c.ret(before)
+    values = np.arange(1, 5001, dtype="i4")
+    end = 5000 if place is None else place
+    values[end : end + 1] = -5
+    assert proc.execute(c, params=[values]) == (end or -1)
+    assert not values[:end].any() and values[end:].all()
+
+
+@pytest.mark.parametrize("types", ["i2 f4", "i4 f4", "u4 f4", "i8 f8", "f8 i8", "f4 i4"])
+def test_conversions_of_small_and_large_numbers(proc, types):
+    source, wanted = types.split()
+    c = ppc.InstructionStream()
+    for x, y in zip_iter(c, var_iter(c, c.array("a", source)), var_iter(c, c.array("b", wanted))):
+        y.v = x.astype(wanted)
+    values = np.random.default_rng(0).uniform(0 if source == "u4" else -1, 1, 5003) * 30000
+    values[3000:3009] *= 2.0 ** (8 * np.dtype(source).itemsize - 16)
+    values, out = values.astype(source), np.zeros(5003, wanted)
+    proc.execute(c, params=[values, out])
+    assert (out == values.astype(wanted)).all()
+
+
+@pytest.mark.parametrize("size", [256, 200])
+def test_a_table_that_is_smaller_at_the_next_call(proc, size):
+    c = ppc.InstructionStream()
+    values, counts = c.array("values", "u1"), c.array("counts", "i8")
+    for x in var_iter(c, values):
+        counts[x] += 1
+    kernel, values = proc.compile(c), np.arange(5000).astype("u1")
+    kernel(values % size if size < 256 else values, np.zeros(size, "i8"))
+    guarded = np.zeros(256, "i8")
+    with pytest.raises(synth.Fault, match="counts"):
+        kernel(values, guarded[:100])
+    assert guarded.tolist() == [1] * 100 + [0] * 156
+
+
+@pytest.mark.parametrize("leaves", ["", "break_", "continue_"])
+def test_only_a_buffer_that_is_filled_goes_without_its_get(any_proc, leaves):
+    c = spu.InstructionStream()
+    for x, y in zip_iter(c, *(var_iter(c, c.array(name, "i4")) for name in "ab")):
+        if leaves:
+            with c.if_(x >= 5000):
+                getattr(c, leaves)()
+        y.v = x
+    values, out = np.arange(9001, dtype="i4"), np.full(9001, -1, "i4")
+    any_proc.execute(c, params=[values, out])
+    assert (out == np.where(values < (5000 if leaves else 9001), values, -1)).all()

@@ -27,8 +27,7 @@ bool is_plain(LoopBody& body) {
     const auto distance = body.inductions.step(step.access.address);
     return distance && *distance % (1 << step.access.log_size) == 0;
   };
-  return
-         std::ranges::none_of(body.function.blocks[0].code, is_irregular) &&
+  return std::ranges::none_of(body.function.blocks[0].code, is_irregular) &&
          std::ranges::all_of(body.steps, is_regular);
 }
 
@@ -82,9 +81,9 @@ void Dependences::check_exits() const {
   for (Ref ref = 0; has_exits && ref < std::ssize(rounds); ++ref) {
     const Instr& instr = body_[ref];
     const int source = instr.form == Form::load ? forwarded[step_of(ref)] : -1;
-    rounds[ref] = instr.form == Form::guest_float ||
-                  (source >= 0 && rounds[body_.steps[source].value]) ||
-                  std::ranges::any_of(instr.args, [&](Ref arg) { return arg != none && rounds[arg]; });
+    rounds[ref] =
+        instr.form == Form::guest_float || (source >= 0 && rounds[body_.steps[source].value]) ||
+        std::ranges::any_of(instr.args, [&](Ref arg) { return arg != none && rounds[arg]; });
   }
   if (std::ranges::any_of(body_.exits, [&](Ref flag) { return rounds[flag]; })) throw Unwidenable();
 }
@@ -93,11 +92,14 @@ void Dependences::find_propagation() {
   for (const Ref ref : effects) {
     const Instr& instr = body_[ref];
     if (body_.conditions.contains(ref)) continue;
-    if (body_.machine.isa() == Isa::spu ? instr.form == Form::guest_float : is_sum_or_product(instr)) propagates_.insert(instr.args.begin(), instr.args.end());
+    if (body_.machine.isa() == Isa::spu ? instr.form == Form::guest_float
+                                        : is_sum_or_product(instr))
+      propagates_.insert(instr.args.begin(), instr.args.end());
     if (instr.form != Form::repair) continue;
     // A repair looks for NaNs among the operands that it passes on.
     for (const Ref each : body_.function.cold[instr.number]) {
-      if (body_[each].is(Op::ne) && body_[each].lane == Lane::f32) propagates_.insert(body_[each].args[0]);
+      if (body_[each].is(Op::ne) && body_[each].lane == Lane::f32)
+        propagates_.insert(body_[each].args[0]);
     }
   }
   propagates_.erase(none);
@@ -191,7 +193,9 @@ std::optional<std::pair<Ref, Ref>> Dependences::split(const Carried& own, Ref re
   const Int picks(b, flag);
   const Int written = (picks & Int(b, yes->first)) | ((picks ^ 1) & Int(b, no->first));
   choice.args = {flag, yes->second, no->second};
-  const Ref value = yes->second == none ? no->second : no->second == none ? yes->second : b.append(choice);
+  const Ref value = yes->second == none  ? no->second
+                    : no->second == none ? yes->second
+                                         : b.append(choice);
   return std::pair(written.in(b), value);
 }
 

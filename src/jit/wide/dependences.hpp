@@ -46,9 +46,9 @@ struct Rolling {
   };
 
   int factor = 1;
-  std::set<int> steps;  // of the first copy
+  std::set<int> steps;              // of the first copy
   std::vector<Distance> distances;  // which must be as they were
-  bool loads_first = true;  // in each copy
+  bool loads_first = true;          // in each copy
 
   [[nodiscard]] bool keeps(int step) const { return factor == 1 || steps.contains(step); }
 };

@@ -1,7 +1,5 @@
 #include "jit/wide/entry.hpp"
 
-
-
 namespace synth::jit::wide {
 namespace {
 
@@ -24,7 +22,9 @@ Entry::Entry(Builder& b, LoopBody& body, const Dependences& dependences, const R
   plan.add_streams(trip);
   const Rolling& rolling = dependences.rolling;
   for (const Rolling::Distance& distance : rolling.distances) {
-    const auto follows = [&](auto address) { return p::eq(address(distance.other) - address(distance.first), distance.bytes); };
+    const auto follows = [&](auto address) {
+      return p::eq(address(distance.other) - address(distance.first), distance.bytes);
+    };
     const Int holds =
         follows([&](int step) { return plan.streams[step].value().first.base; }) &
         follows([&](int step) { return Int(b, first_value(body.steps[step].access.address)); });

@@ -3,8 +3,8 @@
 
 #include "jit/ladder.hpp"
 #include "jit/loop_plan.hpp"
-#include "jit/wide/dependences.hpp"
 #include "jit/present.hpp"
+#include "jit/wide/dependences.hpp"
 #include "machine/core.hpp"
 
 namespace synth::jit::wide {
@@ -13,7 +13,7 @@ struct Request {
   const machine::Core& core;
   int rung;
   int vector_size;
-  u64 trips = 0;  // that the core has left
+  u64 trips = 0;                    // that the core has left
   LoopBody::Constants constants{};  // which the body takes for granted
 
   [[nodiscard]] bool may_specialise() const {
@@ -59,7 +59,8 @@ class Entry {
   bool assume_all(auto make) {
     return assume([&] { return prim::eq(prim::sign_bits(Vec(make())), u64{0xFFFF}); });
   }
-  /// Assumes that the flag is as it is now, and says if it is set. The last variant takes it as clear.
+  /// Assumes that the flag is as it is now, and says if it is set. The last variant takes it as
+  /// clear.
   bool decide(auto make) {
     if (!request_.may_specialise()) return false;
     if (assume(make)) return true;
@@ -76,7 +77,6 @@ class Entry {
   const Int trips = plan.count;  // that the loop has left
 
  private:
-  
   bool assume_flag(const Int& flag);
   void keep_apart(int store, int other, int trip);
 

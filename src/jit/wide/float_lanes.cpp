@@ -101,7 +101,8 @@ Ref Lanes::convert(Ref ref) {
   give_up_if(~is_small);
   const Vec size = magnitude<f64>(x);
   const Vec nearest = p::add<f64>(size, bias);  // inexact just when the guest's conversion is
-  const Vec whole = p::add<u64>(p::sub<u64>(nearest, bias), p::gt<f64>(p::sub<f64>(nearest, bias), size));
+  const Vec whole =
+      p::add<u64>(p::sub<u64>(nearest, bias), p::gt<f64>(p::sub<f64>(nearest, bias), size));
   const Vec is_negative = p::gt<f64>(V128{}, x);
   return p::sub<u64>(whole ^ is_negative, is_negative).in(b_);
 }
@@ -110,6 +111,15 @@ Ref Lanes::arithmetic(Ref ref, Lane lane) {
   const Instr& instr = body_[ref];
   const FloatOp op = FloatKind::from(instr.number).op;
   if (op > FloatOp::round) return convert(ref);
+  if (const Ref word = integer_as_single(body_, ref); is_word(word) && !in_chain()) {
+    Vec words(b_, resize(integers(word, 32), plain_, 4));
+    if (body_.conditions.contains(ref))
+      words = words & Vec(b_, lanes_where(body_.conditions.at(ref), 4));
+    if (b_[words.in(b_)].size < bytes(lane)) throw Unwidenable();
+    const Vec single = p::to_float(words);
+    floats_.take_as_whole_numbers(single);
+    return single.in(b_);
+  }
   if (op == FloatOp::round) {
     const Vec x = operands_of(ref, Lane::f64, bytes(Lane::f64))[0];
     const Vec single = in_chain() ? p::to_single(x) : Vec(b_, resize(x.in(b_), Lane::f64, 4));
@@ -122,7 +132,7 @@ Ref Lanes::arithmetic(Ref ref, Lane lane) {
     if (lane == Lane::f32 && !is_single(arg)) throw Unwidenable();
   }
   const Floats::Operands operands = operands_of(ref, lane, bytes(lane));
-  
+
   return (lane == Lane::f32 ? floats_.ppe<f32>(op, operands, propagates(ref))
                             : floats_.ppe<f64>(op, operands, propagates(ref)))
       .in(b_);
@@ -131,6 +141,7 @@ Ref Lanes::arithmetic(Ref ref, Lane lane) {
 void Lanes::compute_effect(Ref ref) {
   const Instr& instr = body_[ref];
   if (instr.form != Form::guest_float) throw Unwidenable();
+  if (is_word(converted_integer(body_, ref))) return;  // it is exact
   if (instr.number > 0) {
     value(ref, own_lane(ref, ref));
     return;

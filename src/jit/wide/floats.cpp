@@ -9,7 +9,6 @@ namespace p = prim;
 using p::all;
 using semantics::FloatOp;
 
-
 template <class T>
 Vec is_nan(const Vec& x) {
   return p::ne<T>(x, x);
@@ -93,7 +92,7 @@ void Floats::close(int size) {
   judge(smallest_, [](const Vec& x) { return p::gt<T>(top_bit<T>(2), x); });
 }
 
-Int Floats::failure() {
+std::vector<Int> Floats::failures() {
   for (const int size : {16, 32, 64}) {
     close<f32>(size);
     close<f64>(size);
@@ -102,11 +101,11 @@ Int Floats::failure() {
     refuse(p::gt<u32>(all<u32>(0x3FFFFFFF), bounds.first) |
            p::ge<u32>(bounds.second, all<u32>(0xC0000000)));
   }
-  Int failed = 0;
+  std::vector<Int> failed;
   for (const auto& [size, mask] : refused_) {
     const Instr& instr = b_[mask.in(b_)];
     const bool has_whole_lanes = instr.form == Form::primitive && p::is_comparison(instr.op);
-    failed = failed | p::sign_bits(has_whole_lanes ? mask : p::ne<u32>(mask, V128{}));
+    failed.push_back(p::sign_bits(has_whole_lanes ? mask : p::ne<u32>(mask, V128{})));
   }
   return failed;
 }
@@ -175,8 +174,8 @@ void Floats::check_rounded(const Vec& single, const Vec& was_zero) {
   check_tiny<f32>(single, [&] { return was_zero; });
 }
 
-/// With no infinity and no signalling NaN about, only a quotient or a root can be invalid. The guest
-/// passes on the first NaN among a, c and b, with its sign.
+/// With no infinity and no signalling NaN about, only a quotient or a root can be invalid. The
+/// guest passes on the first NaN among a, c and b, with its sign.
 template <class T>
 Vec Floats::with_guest_nans(FloatOp op, const Operands& operands, const Vec& result) {
   const auto& [a, b, c] = operands;

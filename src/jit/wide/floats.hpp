@@ -6,7 +6,6 @@
 // new flag.
 #pragma once
 
-
 #include <map>
 #include <set>
 
@@ -25,6 +24,10 @@ class Floats {
   template <class T>
   void learn_size(const Vec& x, const Vec& uniform);
 
+  void take_as_whole_numbers(const Vec& x) {
+    for (std::set<Ref>* known : {&not_small_, &not_infinite_, &quiet_}) known->insert(x.in(b_));
+  }
+
   /// With `propagates`, a later check sees an infinity or a NaN in the result.
   template <class T>
   Vec ppe(semantics::FloatOp op, const Operands& operands, bool propagates);
@@ -39,8 +42,8 @@ class Floats {
 
   /// Fails the group if the mask has a bit set.
   void refuse(const Vec& mask);
-  /// Not zero if the group has failed.
-  Int failure();
+  /// One of them is not zero if the group has failed.
+  std::vector<Int> failures();
 
  private:
   using Totals = std::map<std::pair<int, Lane>, Vec>;
@@ -95,7 +98,7 @@ class Floats {
   std::set<Ref> not_infinite_;
   std::set<Ref> products_;  // which their users check
   std::set<Ref> compared_;  // and finite
-  std::set<Ref> quiet_;  // no signalling NaN
+  std::set<Ref> quiet_;     // no signalling NaN
   std::set<Ref> refusals_;
 
   std::map<int, Vec> refused_;  // by size

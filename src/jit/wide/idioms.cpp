@@ -3,11 +3,17 @@
 namespace synth::jit::wide {
 namespace {
 
+bool is_float_op(const Instr& instr, semantics::FloatOp op) {
+  return instr.form == Form::guest_float && instr.number > 0 &&
+         semantics::FloatKind::from(instr.number).op == op;
+}
+
 /// The operand of an operation on words with this constant, or none.
 Ref under(const LoopBody& body, Ref ref, Op op, u32 constant) {
   if (ref == none) return none;
   const Instr& instr = body[ref];
-  const bool matches = instr.is(op) && instr.vector && (op == Op::and_ || instr.lane == Lane::u32) &&
+  const bool matches = instr.is(op) && instr.vector &&
+                       (op == Op::and_ || instr.lane == Lane::u32) &&
                        body[instr.args[1]].form == Form::constant &&
                        body[instr.args[1]].constant == prim::all<u32>(constant);
   return matches ? instr.args[0] : none;
@@ -27,7 +33,6 @@ std::array<Ref, 2> halves(const LoopBody& body, Ref product, Op op, u32 constant
 }
 
 }  // namespace
-
 
 std::optional<std::array<Ref, 2>> sign_of_difference(const LoopBody& body, Ref ref) {
   const Instr& shift = body[ref];
@@ -82,7 +87,8 @@ std::optional<WordProduct> WordProduct::match(const LoopBody& body, Ref ref) {
     const auto [x, y] = operands(body, product, Op::mul);
     return a != none && under(body, x, Op::and_, 0xFFFF0000) == a && y == b;
   };
-  if (const auto [a, b] = halves(body, low, Op::and_, 0xFFFF); is_cross(cross, a, b) && is_cross(right, b, a))
+  if (const auto [a, b] = halves(body, low, Op::and_, 0xFFFF);
+      is_cross(cross, a, b) && is_cross(right, b, a))
     return WordProduct{{a, b}, none};
   // On VMX: low * low + ((the halves of a times those of b swapped, and the rest) << 16)
   const auto [a, b] = halves(body, left, Op::and_, 0xFFFF);
@@ -95,6 +101,18 @@ std::optional<WordProduct> WordProduct::match(const LoopBody& body, Ref ref) {
       halves(body, lows, Op::and_, 0xFFFF) != swapped)
     return std::nullopt;
   return WordProduct{{a, b}, rest};
+}
+
+Ref converted_integer(const LoopBody& body, Ref ref) {
+  if (!is_float_op(body[ref], semantics::FloatOp::from_integer)) return none;
+  const Instr& bits = body[body[ref].args[0]];
+  return bits.is(Op::splat) && bits.lane == Lane::u64 ? bits.args[0] : none;
+}
+
+Ref integer_as_single(const LoopBody& body, Ref ref) {
+  return is_float_op(body[ref], semantics::FloatOp::round)
+             ? converted_integer(body, body[ref].args[0])
+             : none;
 }
 
 }  // namespace synth::jit::wide

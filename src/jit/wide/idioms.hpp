@@ -29,4 +29,9 @@ struct WordProduct {
   static std::optional<WordProduct> match(const LoopBody& body, Ref ref);
 };
 
+/// The scalar that a guest_float converts to a double, or none.
+Ref converted_integer(const LoopBody& body, Ref ref);
+/// The same, if it then rounds that to a single.
+Ref integer_as_single(const LoopBody& body, Ref ref);
+
 }  // namespace synth::jit::wide

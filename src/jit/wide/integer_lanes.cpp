@@ -158,6 +158,10 @@ bool Lanes::find_fit(Ref ref, int bits, bool with_sign) {
              is_within(entry_.plan.advanced(instr.number, first, entry_.plan.count));
     });
   }
+  if (instr.form == Form::load && instr.lane == Lane::u64) {
+    const int source = dependences_.forwarded[dependences_.step_of(ref)];
+    return source >= 0 && fits(body_.steps[source].value, bits, with_sign);
+  }
   if (instr.form != Form::primitive) return false;
   if (const auto extreme = Extreme::match(body_, ref))
     return both(extreme->operands[0], extreme->operands[1], bits);

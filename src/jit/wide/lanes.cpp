@@ -9,10 +9,11 @@ namespace {
 namespace p = prim;
 
 bool has_doubles(const LoopBody& body) {
-  return std::ranges::any_of(body.function.instrs, [](const Instr& instr) {
-    const auto kind = semantics::FloatKind::from(instr.number);
-    return instr.form == Form::guest_float && instr.number > 0 &&
-           (!kind.single || kind.op == semantics::FloatOp::round);
+  return std::ranges::any_of(body.function.blocks[0].code, [&](Ref ref) {
+    const auto kind = semantics::FloatKind::from(body[ref].number);
+    return body[ref].form == Form::guest_float && body[ref].number > 0 &&
+           (!kind.single || kind.op == semantics::FloatOp::round) &&
+           converted_integer(body, ref) == none && integer_as_single(body, ref) == none;
   });
 }
 
@@ -20,9 +21,12 @@ bool is_extreme(Op op) { return op == Op::min || op == Op::max; }
 
 }  // namespace
 
-int Lanes::least_size(const LoopBody& body) {
+int Lanes::least_size(LoopBody& body) {
   int size = std::ranges::any_of(body.function.instrs, &Instr::vector) ? 4 : 1;
-  for (const LoopBody::Step& step : body.steps) size = std::max(size, 1 << step.access.log_size);
+  for (const LoopBody::Step& step : body.steps) {
+    if (body.inductions.step(step.access.address) != 0)
+      size = std::max(size, 1 << step.access.log_size);
+  }
   return size;
 }
 
@@ -102,7 +106,8 @@ Ref Lanes::fold_lanes(Op op, Lane lane, std::span<const Ref> totals) {
 }
 
 Ref Lanes::scalar_of(Ref vector, Lane lane) {
-  return b_.primitive(Op::extend, lane, b_.primitive(Op::extract, plain_, vector, b_.constant(V128{})));
+  return b_.primitive(Op::extend, lane,
+                      b_.primitive(Op::extract, plain_, vector, b_.constant(V128{})));
 }
 
 Ref Lanes::start(const Carried& carried) {

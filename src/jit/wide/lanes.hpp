@@ -14,7 +14,7 @@ struct TooNarrow : Unwidenable {};
 class Lanes final : public Widener {
  public:
   /// In bytes, for integers.
-  static int least_size(const LoopBody& body);
+  static int least_size(LoopBody& body);
 
   Lanes(LoopBody& body, const Dependences& dependences, const Request& request, int lane_size);
 
@@ -73,6 +73,7 @@ class Lanes final : public Widener {
   Ref uniform_float(Ref value, Lane lane);
   Ref arithmetic(Ref ref, Lane lane);
   Ref convert(Ref ref);
+  bool is_word(Ref ref) { return ref != none && fits(ref, 32, true); }
   Ref float_mask(Ref ref, int size);
 
   const int size_;

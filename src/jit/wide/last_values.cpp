@@ -49,7 +49,8 @@ Ref Lanes::finish_last(const Carried& carried, const States& states) {
   if (lane == Lane::f32) {
     // The host's conversion makes a signalling NaN quiet.
     const Vec converted = p::to_double(found);
-    const Vec quiet_bit = p::and_not(p::all<u64>(u64{1} << 51), p::shl<u64>(found, p::all<u64>(29)));
+    const Vec quiet_bit =
+        p::and_not(p::all<u64>(u64{1} << 51), p::shl<u64>(found, p::all<u64>(29)));
     whole = p::and_not(converted, quiet_bit & p::ne<f64>(converted, converted));
   }
   const Vec never(b_, b_.primitive(Op::eq, plain_, latest, b_.constant(V128{})));

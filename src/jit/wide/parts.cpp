@@ -37,7 +37,8 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
 }
 
 Ref Parts::reordered(const Carried& carried, Ref total) {
-  const bool is_swapped = carried.kind == Kind::reduction && carried.op == Op::add && carried.lane == Lane::u64;
+  const bool is_swapped =
+      carried.kind == Kind::reduction && carried.op == Op::add && carried.lane == Lane::u64;
   return is_swapped ? swap_words({b_, total}).in(b_) : total;
 }
 
@@ -56,10 +57,12 @@ Ref Parts::read(Slot slot) {
 Ref Parts::compute(Ref ref) {
   const auto vector = [&](Ref each) { return each != none ? Vec(b_, value(each)) : Vec(); };
   if (const auto terms = doubleword_sum(body_, ref))
-    return swap_words(p::add<u64>(swap_words(vector((*terms)[0])), swap_words(vector((*terms)[1])))).in(b_);
+    return swap_words(p::add<u64>(swap_words(vector((*terms)[0])), swap_words(vector((*terms)[1]))))
+        .in(b_);
   if (const auto product = WordProduct::match(body_, ref)) {
     return p::add<u32>(p::mul<u32>(vector(product->factors[0]), vector(product->factors[1])),
-                       p::shl<u32>(vector(product->rest), p::all<u32>(16))).in(b_);
+                       p::shl<u32>(vector(product->rest), p::all<u32>(16)))
+        .in(b_);
   }
   const Instr& instr = body_[ref];
   if (instr.op > Op::ge && instr.op != Op::shuffle && instr.op != Op::to_float) throw Unwidenable();
@@ -128,8 +131,9 @@ Ref Parts::finish(const Carried& carried, const States& states) {
   const std::vector<Ref>& totals = states.at(carried.slot);
   if (carried.kind == Kind::serial) return totals[0];
   if (carried.kind == Kind::delay) return pick(totals[0], {}, count_ - 1);
-  return reordered(carried, b_.primitive(carried.op, carried.lane, fold_parts(carried.op, carried.lane, totals),
-                                         reordered(carried, entry_.initial(carried.slot))));
+  return reordered(
+      carried, b_.primitive(carried.op, carried.lane, fold_parts(carried.op, carried.lane, totals),
+                            reordered(carried, entry_.initial(carried.slot))));
 }
 
 }  // namespace synth::jit::wide

@@ -19,7 +19,9 @@ class Parts final : public Widener {
   Ref stored_value(int step) override;
   void store(int step, Ref value) override;
   Ref start(const Carried& carried) override;
-  Ref advance(const Carried& carried) override { return at_full_size(reordered(carried, value(carried.next))); }
+  Ref advance(const Carried& carried) override {
+    return at_full_size(reordered(carried, value(carried.next)));
+  }
   Ref finish(const Carried& carried, const States& states) override;
 
   Ref read(Slot slot);

@@ -148,7 +148,8 @@ class Roller {
     if (x.form == Form::get && chains_.contains(x.number)) return b == chains_[x.number][copy - 1];
     if (const auto counter = as_counter(a)) {
       const auto other = as_counter(b);
-      const auto step = static_cast<s64>(body_[body_.inductions.increment(counter->first)].scalar());
+      const auto step =
+          static_cast<s64>(body_[body_.inductions.increment(counter->first)].scalar());
       return other && other->first == counter->first && step % rolling_.factor == 0 &&
              other->second - counter->second == static_cast<u64>(step / rolling_.factor) * copy;
     }
@@ -171,7 +172,8 @@ class Roller {
       return source >= 0 && other_source >= 0 &&
              matches(body_.steps[source].value, body_.steps[other_source].value, copy);
     }
-    if (pace(first) == 0) return body_.steps[first].access.address == body_.steps[other].access.address;
+    if (pace(first) == 0)
+      return body_.steps[first].access.address == body_.steps[other].access.address;
     if (!follows(first, other, copy)) return false;
     loads_.insert({first, other, copy});
     return true;

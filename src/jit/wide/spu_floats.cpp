@@ -12,8 +12,6 @@ constexpr u32 overflow = 4, underflow = 2, differs = 1;  // in each word of the 
 
 }  // namespace
 
-
-
 /// Doubling drops the sign, and one less takes a zero to the top.
 void Floats::require_ordinary_or_zero(const Vec& x) {
   if (!ordinary_.insert(x.in(b_)).second) return;
@@ -46,7 +44,8 @@ Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates) {
       const bool is_term = op <= SpuFloatOp::sub || (i == 2 && op >= SpuFloatOp::madd);
       if (!is_term || !products_.contains(operands[i].in(b_))) require_ordinary<f32>(operands[i]);
     }
-    op == SpuFloatOp::mul && propagates ? void(products_.insert(result.in(b_))) : require_ordinary<f32>(result);
+    op == SpuFloatOp::mul&& propagates ? void(products_.insert(result.in(b_)))
+                                       : require_ordinary<f32>(result);
     return result;
   }
   const Vec a = flushed(operands[0]);

@@ -41,7 +41,8 @@ u64 trips_left(const LoopBody& body, const machine::State& state) {
 
 bool works_on_vectors(const LoopBody& body) {
   const auto is_vmx = [](const Instr& instr) {
-    return instr.form == Form::get && instr.number >= slot_of(machine::slot::vr(0));
+    return instr.form == Form::get && instr.number >= slot_of(machine::slot::vr(0)) &&
+           instr.number <= slot_of(machine::slot::saturated);
   };
   return body.machine.isa() == Isa::spu || std::ranges::any_of(body.function.instrs, is_vmx) ||
          std::ranges::any_of(body.steps,
@@ -66,7 +67,7 @@ std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& 
   request.trips = trips_left(*body, core.state);
   try {
     const wide::Dependences dependences(*body, on_vectors,
- request.may_specialise() ? &core.state : nullptr);
+                                        request.may_specialise() ? &core.state : nullptr);
     if (on_vectors) return wide::Parts(*body, dependences, request).build();
     for (int lane_size = wide::Lanes::least_size(*body);; lane_size *= 2) {
       try {

@@ -18,17 +18,20 @@ constexpr float loop_weight = 64;
 constexpr u64 long_loop = 200;
 
 /// A long loop computes several groups side by side, and a trip is always whole iterations.
-int choose_copies(const Dependences& dependences, const LoopBody& body, const Request& request, int count) {
+int choose_copies(const Dependences& dependences, const LoopBody& body, const Request& request,
+                  int count) {
   const int factor = dependences.rolling.factor;
   const int length = body.length() / factor;
-  const bool interleaves = request.may_specialise() && body.exits.empty() &&
-                           request.trips * factor >= long_loop * count &&
-                           std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
+  const bool interleaves =
+      request.may_specialise() && body.exits.empty() &&
+      request.trips * factor >= long_loop * count &&
+      std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
   const int most = length > 60 ? 1 : length > 28 || request.vector_size < 64 ? 2 : 4;
   return std::lcm(interleaves ? most : 1, factor / std::gcd(factor, count));
 }
 
-/// Reorders the code after `starts[0]`, in which each start begins a copy, so that the copies take turns.
+/// Reorders the code after `starts[0]`, in which each start begins a copy, so that the copies take
+/// turns.
 void interleave(Function& function, int block, std::span<const std::size_t> starts) {
   std::vector<Ref>& code = function.blocks[block].code;
   std::map<Ref, std::size_t> turns;
@@ -37,7 +40,8 @@ void interleave(Function& function, int block, std::span<const std::size_t> star
     for (const Ref arg : function[code[at]].args) turn = std::max(turn, turns[arg]);
     turns[code[at]] = turn;
   }
-  std::ranges::stable_sort(std::span(code).subspan(starts[0]), {}, [&](Ref ref) { return turns[ref]; });
+  std::ranges::stable_sort(std::span(code).subspan(starts[0]), {},
+                           [&](Ref ref) { return turns[ref]; });
 }
 
 }  // namespace
@@ -162,7 +166,8 @@ Floats::Operands Widener::operands_of(Ref ref, Lane lane, int size) {
     operands[i] = {b_, lowered};
     if (condition != body_.conditions.end()) {
       const Vec active(b_, lanes_where(condition->second, p::size_of(lane)));
-      operands[i] = p::select(active, operands[i], lane == Lane::f64 ? p::all<f64>(1) : p::all<f32>(1));
+      operands[i] =
+          p::select(active, operands[i], lane == Lane::f64 ? p::all<f64>(1) : p::all<f32>(1));
       continue;
     }
     if (!body_.inductions.invariant(arg)) continue;
@@ -197,7 +202,7 @@ void Widener::compute_group(States& states) {
   };
   compute(false);
   for (int step = 0; step < std::ssize(body_.steps); ++step) {
-    const auto [access, value, condition] = body_.steps[step];
+    const auto [pc, access, value, condition] = body_.steps[step];
     // The narrow rung overwrites what goes to a fixed address.
     if (!access.write || stream(step).step == 0 || !dependences_.rolling.keeps(step)) continue;
     const Ref mask = condition != none ? lanes_where(condition, 1 << access.log_size) : none;
@@ -288,7 +293,7 @@ Function Widener::build() {
     compute_group(after);
   }
   if (b_.block() == compute_block) interleave(function_, compute_block, starts);
-  bail_out_if(floats_.failure(), Reason::failed);
+  for (const Int& failed : floats_.failures()) bail_out_if(failed, Reason::failed);
   for (const Store& own : stores_) commit(own);
   if (offsets_.empty()) offset(1);
   Edge again{loop_block};
@@ -300,7 +305,8 @@ Function Widener::build() {
     again.args[b_[parameter].number] = (Int(b_, parameter) + u64(step * count_ * copies_)).in(b_);
   const auto [step, counter] = *offsets_.rbegin();
   const Int next(b_, again.args[b_[counter].number]);
-  const Condition goes_on = b_.condition(p::ne(next, entry_.plan.count * u64(step * factor_)).in(b_));
+  const Condition goes_on =
+      b_.condition(p::ne(next, entry_.plan.count * u64(step * factor_)).in(b_));
 
   const int commit_block = b_.block();
   const int end = b_.add_block(1);

@@ -106,7 +106,7 @@ class Widener {
   /// Whether the step's array is too large for the caches, as far as that may be assumed.
   bool is_huge(int step, u64 alignment);
   void compute_group(States& states);
-  
+
   void leave(const States& states, const Int& iterations, Reason reason);
   /// Ends the block with a way out of the trip, for when the flag is set.
   void bail_out_if(const Int& flag, Reason reason);

@@ -267,7 +267,8 @@ class Emitter {
   /// Leaves the second scratch register free.
   ax::Mem address(const Instr& instr) {
     const unsigned size = instr.vector ? instr.size : prim::size_of(instr.lane);
-    const bool is_scaled = instr.args[1] != none && f_[instr.args[1]].folded && f_[instr.args[1]].is(Op::shl);
+    const bool is_scaled =
+        instr.args[1] != none && f_[instr.args[1]].folded && f_[instr.args[1]].is(Op::shl);
     const Ref counted = is_scaled ? f_[instr.args[1]].args[0] : instr.args[1];
     const u32 shift = is_scaled ? f_[f_[instr.args[1]].args[1]].scalar() : 0;
     const ax::Gp base = o_.in_register(instr.args[0], scratch);
@@ -305,8 +306,10 @@ class Emitter {
   }
 
   void emit_masked_store(const Instr& instr) {
-    constexpr std::array to_mask{Inst::kIdVpmovb2m, Inst::kIdVpmovw2m, Inst::kIdVpmovd2m, Inst::kIdVpmovq2m};
-    constexpr std::array moves{Inst::kIdVmovdqu8, Inst::kIdVmovdqu16, Inst::kIdVmovdqu32, Inst::kIdVmovdqu64};
+    constexpr std::array to_mask{Inst::kIdVpmovb2m, Inst::kIdVpmovw2m, Inst::kIdVpmovd2m,
+                                 Inst::kIdVpmovq2m};
+    constexpr std::array moves{Inst::kIdVmovdqu8, Inst::kIdVmovdqu16, Inst::kIdVmovdqu32,
+                               Inst::kIdVmovdqu64};
     const ax::Mem to = ax::ptr(o_.in_register(instr.args[0], scratch), instr.number, instr.size);
     const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch, instr.size);
     const ax::Vec data = o_.in_register(instr.args[2], vector_scratch2, instr.size);
@@ -331,7 +334,8 @@ class Emitter {
     if (instr.form == Form::detour) {
       is_rare = o_.test(f_.detours.at(instr.number));
     } else if (instr.alarm != Alarm::any) {
-      a_.emit(Inst::kIdVptest, o_.in_register(instr.args[0], vector_scratch), o_.source(instr.args[1]));
+      a_.emit(Inst::kIdVptest, o_.in_register(instr.args[0], vector_scratch),
+              o_.source(instr.args[1]));
       is_rare = instr.alarm == Alarm::all ? ax::CondCode::kC : ax::CondCode::kBE;
     } else {
       const ax::Vec mask = o_.in_register(instr.args[1], vector_scratch);

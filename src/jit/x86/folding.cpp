@@ -37,12 +37,14 @@ class Folder {
       instr.is_steady = is_steady;
     }
     // A comparison with one user need not leave the mask register.
-    
- for_each_user(f_, [&](const Instr& instr, const auto* /*list*/) {
- const bool takes_mask = instr.is(Op::sign_bits) ? instr.folded : instr.is(Op::select) && instr.vector;
-      if (takes_mask && f_.vector_size == 64 && is_private_[instr.args[0]] && is_mask(f_[instr.args[0]]))
+
+    for_each_user(f_, [&](const Instr& instr, const auto* /*list*/) {
+      const bool takes_mask =
+          instr.is(Op::sign_bits) ? instr.folded : instr.is(Op::select) && instr.vector;
+      if (takes_mask && f_.vector_size == 64 && is_private_[instr.args[0]] &&
+          is_mask(f_[instr.args[0]]))
         f_.instrs[instr.args[0]].folded = true;
- });
+    });
     for_each_list(f_, [&](std::vector<Ref>& list) {
       std::erase_if(list, [&](Ref ref) { return f_[ref].folded; });
     });
@@ -78,7 +80,8 @@ class Folder {
       return is_test(user) && user.op <= Op::ne && i == 0 && is_zero(user.args[1]);
     if (value.is(Op::extract) && is_zero(value.args[1]) && prim::size_of(value.lane) >= 4) {
       if (is_test(user)) return user.lane == Lane::f64 && prim::size_of(value.lane) == 8;
-      return user.form == Form::store && i == 2 && prim::size_of(user.lane) == prim::size_of(value.lane);
+      return user.form == Form::store && i == 2 &&
+             prim::size_of(user.lane) == prim::size_of(value.lane);
     }
     if (value.is(Op::shl) && !value.vector && f_[value.args[1]].form == Form::constant)
       return is_access(user) && i == 1 && f_[value.args[1]].scalar() <= 3;

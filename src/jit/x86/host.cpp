@@ -111,8 +111,8 @@ run(const void* code, machine::State& state, Isa isa) {
   if (const unsigned before = _mm_getcsr(); counts_inexact && (before & _MM_EXCEPT_INEXACT) != 0)
     _mm_setcsr(before & ~_MM_EXCEPT_INEXACT);
   const int outcome = enter(code, &state);
-  return {outcome == x86::interpret_next, counts_inexact && (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0,
-          std::max(outcome, -1)};
+  return {outcome == x86::interpret_next,
+          counts_inexact && (_mm_getcsr() & _MM_EXCEPT_INEXACT) != 0, std::max(outcome, -1)};
 }
 
 }  // namespace synth::jit::host

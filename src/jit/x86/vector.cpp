@@ -45,7 +45,8 @@ class VectorEmitter {
     switch (op) {
       case Op::splat: return splat();
       case Op::and_not: return into(Inst::kIdVpandn, in_register(y_, vector_scratch), source(x_));
-      case Op::select: return f_[x_].folded && f_[x_].form == Form::primitive ? blend() : logic(0xCA);
+      case Op::select:
+        return f_[x_].folded && f_[x_].form == Form::primitive ? blend() : logic(0xCA);
       case Op::fma: return fma();
       case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, source(x_));
       case Op::to_double: return into(Inst::kIdVcvtps2pd, first());
@@ -92,11 +93,13 @@ class VectorEmitter {
   }
 
   ax::Vec blend() {
-    constexpr std::array ids{Inst::kIdVpblendmb, Inst::kIdVpblendmw, Inst::kIdVpblendmd, Inst::kIdVpblendmq};
+    constexpr std::array ids{Inst::kIdVpblendmb, Inst::kIdVpblendmw, Inst::kIdVpblendmd,
+                             Inst::kIdVpblendmq};
     o_.compare_to_mask(f_[x_]);
     const ax::Vec otherwise = in_register(z_, vector_scratch);
     a_.k(ax::k1);
-    return into(ids[std::countr_zero(static_cast<unsigned>(prim::size_of(f_[x_].lane)))], otherwise, source(y_));
+    return into(ids[std::countr_zero(static_cast<unsigned>(prim::size_of(f_[x_].lane)))], otherwise,
+                source(y_));
   }
 
   /// The instruction's first operand is also its result, and only its last can be in memory.
@@ -112,7 +115,8 @@ class VectorEmitter {
     for (std::size_t i = 0; i < order.size(); ++i) columns[order[i]] = truth_columns[i];
     o_.move(target_, arg(order[0]));
     return into(Inst::kIdVpternlogd, in_register(arg(order[1]), vector_scratch2),
-                source(arg(order[2])), apply_truth_table(table, columns[0], columns[1], columns[2]));
+                source(arg(order[2])),
+                apply_truth_table(table, columns[0], columns[1], columns[2]));
   }
 
   ax::Vec fma() {
