@@ -19,12 +19,16 @@ constexpr int temporaries = 8, carries_up = 19, totals = 20, counter = 24, point
 u32 single(std::mt19937_64& random, u64 rarity, u32 special) {
   if (random() % rarity == 0) return special != 1 ? special : awkward_word(random);
   // Some are short, so that their products are exact.
-  return (static_cast<u32>(random()) & (random() % 4 == 0 ? 0x81E00000 : 0x81FFFFFF)) + 0x3F000000;
+  const u32 kept = random() % 4 == 0 ? 0x81E00000 : 0x81FFFFFF;
+  return (static_cast<u32>(random()) & kept) + 0x3F000000;
 }
 
 }  // namespace
 
-RandomLoop::RandomLoop(Isa isa, u64 seed) : isa_(isa), seed_(seed), random_(seed) {
+// No expression here draws twice in an order that is the compiler's choice, so that a seed means
+// the same loop in every build.
+RandomLoop::RandomLoop(Isa isa, u64 seed)
+    : isa_(isa), seed_(seed), plain_(seed % 3 == 1), random_(seed) {
   data_ = isa == Isa::spu ? pick({Data::vectors, Data::vector_floats})
                           : pick({Data::integers, Data::integers, Data::singles, Data::doubles,
                                   Data::vectors, Data::vector_floats});
@@ -34,16 +38,16 @@ RandomLoop::RandomLoop(Isa isa, u64 seed) : isa_(isa), seed_(seed), random_(seed
                : data_ == Data::doubles                               ? pick({3, 3, 2})
                                         : pick({usual, usual, below(4)});
   }
-  vector_step_ = pick({16, 16, 16, 32, -16});
+  if (!plain_) vector_step_ = pick({16, 16, 16, 32, -16});
   while (rows_.size() < 8) {
     const isa::Row& row = isa::rows(isa)[below(isa::rows(isa).size())];
     if (!row.alias && suits(row)) rows_.push_back(&row);
   }
-  const int trips = pick({25, 40, 67, 130, 130, 700});
+  const int trips = plain_ ? pick({130, 200}) : pick({25, 40, 67, 130, 130, 700});
   add(isa == Isa::ppc ? ppc::li(counter, trips) : spu::il(counter, trips));
   if (isa == Isa::ppc) add(ppc::mtctr(counter));
   const auto top = std::ssize(words);
-  unroll_ = pick({1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8});
+  if (!plain_) unroll_ = pick({1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8});
   const std::mt19937_64 same = random_;
   for (copy_ = 0; copy_ < unroll_; ++copy_) {
     // Now and then the last copy differs.
@@ -61,7 +65,11 @@ void RandomLoop::add_iteration() {
   for (int i = below(9); i >= 0; --i) {
     switch (below(11)) {
       case 0:
-      case 1: add_access(below(4), below(3) == 0); break;
+      case 1: {
+        const int stream = below(4);
+        add_access(stream, !plain_ && below(3) == 0);
+        break;
+      }
       case 2:
       case 3: data_ < Data::vectors ? add_branch() : add_operation(); break;
       default: add_operation();
@@ -92,7 +100,7 @@ bool RandomLoop::suits(const isa::Row& row) const {
 }
 
 int RandomLoop::source() {
-  if (below(40) == 0) return pick({temporaries + below(8), counter, pointers});
+  if (!plain_ && below(40) == 0) return pick({temporaries + below(8), counter, pointers});
   return below(4) == 0 || defined_.empty() ? 1 + below(7) : defined_[below(defined_.size())];
 }
 
@@ -213,9 +221,9 @@ void RandomLoop::add_total(int total) {
 
 void RandomLoop::close_loop(std::ptrdiff_t top) {
   for (int stream = 0; stream < 4; ++stream) {
-    const int step = below(12) == 0           ? 0
-                     : data_ >= Data::vectors ? vector_step_
-                                              : 1 << log_sizes_[stream];
+    const int step = !plain_ && below(12) == 0 ? 0
+                     : data_ >= Data::vectors  ? vector_step_
+                                               : 1 << log_sizes_[stream];
     const int pointer = pointers + stream;
     if (step != 0)
       add(isa_ == Isa::ppc ? ppc::addi(pointer, pointer, step * unroll_)
@@ -239,17 +247,19 @@ void RandomLoop::prepare(Sandbox& sandbox) const {
   };
   const auto fill = [&](std::byte* bytes, u64 size, bool with_doubles) {
     for (u64 at = 0; at + 8 <= size; at += 8) {
-      const u64 pair = with_doubles ? prim::widen_single(word()) + random() % 2 * (random() % 1000)
-                                    : u64{word()} << 32 | word();
+      const u32 first = word();
+      const u64 pair = !with_doubles       ? u64{first} << 32 | word()
+                       : random() % 2 == 0 ? prim::widen_single(first)
+                                           : prim::widen_single(first) + random() % 1000;
       std::memcpy(bytes + at, &pair, 8);
     }
   };
   machine::State& state = sandbox.state();
   for (int n = 1; n < counter; ++n) {
     const auto invariant = [&] { return has_floats ? single(random, 8, 1) : awkward_word(random); };
-    const V128 vector = random() % 2 == 0
-                            ? V128::all(invariant())
-                            : V128::of(invariant(), invariant(), invariant(), invariant());
+    const std::array lanes{invariant(), invariant(), invariant(), invariant()};
+    const V128 vector =
+        random() % 2 == 0 ? V128::all(lanes[0]) : V128::of(lanes[0], lanes[1], lanes[2], lanes[3]);
     state[isa_ == Isa::spu ? slot::spu(n) : slot::vr(n)] = vector;
     if (isa_ == Isa::spu) continue;
     state[slot::fpr(n)] = V128::all(prim::widen_single(invariant()));

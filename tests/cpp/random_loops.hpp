@@ -37,6 +37,7 @@ class RandomLoop {
 
   Isa isa_;
   u64 seed_;
+  bool plain_;  // long, not unrolled, and with evenly moving streams: likely to widen
   std::mt19937_64 random_;
   Data data_;
   std::array<int, 4> log_sizes_{};  // of each stream's elements
