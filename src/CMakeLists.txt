@@ -1,6 +1,6 @@
 # In pipeline order. A folder includes only from those before it.
-set(stages support isa object assembler regalloc kernel transform codegen frontend
-           machine semantics interp jit runtime)
+set(stages support isa timing object assembler regalloc optimizer kernel transform codegen frontend
+           machine semantics interp jit runtime inspect)
 list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns} transform/synthesis/*.cpp jit/wide/*.cpp)
 

@@ -12,5 +12,6 @@
 #include "synth/kernel/peers.hpp"
 #include "synth/kernel/subroutines.hpp"
 #include "synth/kernel/variables.hpp"
+#include "synth/runtime/debugger.hpp"
 #include "synth/runtime/group.hpp"
 #include "synth/runtime/processor.hpp"

@@ -5,6 +5,16 @@
 #include "object/program.hpp"
 
 namespace synth::python {
+namespace {
+
+Scalar to_integer(py::handle value, const std::string& what) {
+  const auto number = to_scalar(value);
+  if (!number || is_float(number->dtype))
+    throw TypeError(what + " takes an integer, not " + type_name(value));
+  return *number;
+}
+
+}  // namespace
 
 std::vector<Argument> gather(const Names& names, py::handle positional, py::handle named) {
   std::vector<Argument> arguments;
@@ -66,5 +76,25 @@ void finish(const Stream& c) {
   (void)c.program();  // an error comes before any warning
   issue_warnings(c);
 }
+
+std::uint32_t to_word(py::handle value, const std::string& what) {
+  const Scalar word = to_integer(value, what);
+  if (!word.fits(DType::uint32) && !word.fits(DType::int32))
+    throw ValueError(word.str() + " does not fit " + what + "'s 32 bits");
+  return word.as<std::uint32_t>();
+}
+
+RegisterValue to_register_value(py::handle value) {
+  if (const auto number = to_scalar(value))
+    return is_float(number->dtype) ? RegisterValue(number->as<double>()) : number->bits;
+  if (!py::isinstance<py::sequence>(value) || py::len(value) != 4)
+    throw TypeError("a register takes an integer, a float or four words, not " + type_name(value));
+  Quadword words{};
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = to_word(value[py::int_(i)], "a word");
+  return words;
+}
+
+py::object to_python(const Result& result) { return from_result(result); }
+py::object to_python(const Thread& thread) { return py::cast(thread); }
 
 }  // namespace synth::python

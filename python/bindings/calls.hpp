@@ -32,4 +32,19 @@ class BorrowedArguments {
 
 void finish(const Stream& c);
 
+/// `what` appears in errors.
+std::uint32_t to_word(py::handle value, const std::string& what);
+RegisterValue to_register_value(py::handle value);
+
+py::object to_python(const Result& result);
+py::object to_python(const Thread& thread);
+
+/// A list if the number of workers was given, and otherwise the one item.
+py::object per_worker(const RunOptions& options, const auto& items) {
+  if (!options.n_spus && !options.n_threads) return to_python(items.front());
+  py::list list;
+  for (const auto& item : items) list.append(to_python(item));
+  return {std::move(list)};
+}
+
 }  // namespace synth::python

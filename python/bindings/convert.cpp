@@ -56,6 +56,13 @@ Where caller() {
   return {last, PyFrame_GetLineNumber(frame)};
 }
 
+std::string source_line(Where where) {
+  // Unlike the file system, linecache knows a notebook's cells.
+  const py::object line =
+      py::module_::import("linecache").attr("getline")(to_text(where.file), where.line);
+  return line.attr("strip")().cast<std::string>();
+}
+
 std::string type_name(py::handle object) {
   return py::str(py::type::handle_of(object).attr("__name__"));
 }

@@ -16,6 +16,7 @@ namespace py = pybind11;
 
 /// The line of Python that called into the module.
 Where caller();
+std::string source_line(Where where);
 
 std::string type_name(py::handle object);
 /// A guest's bytes as text. What is not UTF-8 becomes escapes.
@@ -58,5 +59,7 @@ void bind_communication(py::module_& module);
 void bind_files(py::module_& module);
 void bind_thread(py::module_& module);
 void bind_processor(py::module_& module);
+void bind_profile(py::module_& module);
+void bind_debugger(py::module_& module);
 
 }  // namespace synth::python

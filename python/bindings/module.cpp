@@ -13,5 +13,7 @@ PYBIND11_MODULE(_core, module) {
   bind_communication(module);
   bind_files(module);
   bind_thread(module);
+  bind_profile(module);
+  bind_debugger(module);
   bind_processor(module);
 }

@@ -1,6 +1,8 @@
 // Processors, kernels and groups. Every wait lets go of the GIL and looks out for Ctrl-C.
 #include "calls.hpp"
 #include "gil.hpp"
+#include "profile.hpp"
+#include "synth/runtime/debugger.hpp"
 #include "synth/runtime/group.hpp"
 
 namespace synth::python {
@@ -55,17 +57,6 @@ RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle
   return {n_spus, n_threads, to_timeout(timeout), floats, to_modes(signal_modes), start};
 }
 
-py::object to_python(const Result& result) { return from_result(result); }
-py::object to_python(const Thread& thread) { return py::cast(thread); }
-
-/// A list if the number of workers was given, and otherwise the one item.
-py::object per_worker(const RunOptions& options, const auto& items) {
-  if (!options.n_spus && !options.n_threads) return to_python(items.front());
-  py::list list;
-  for (const auto& item : items) list.append(to_python(item));
-  return {std::move(list)};
-}
-
 py::object run(const Kernel& kernel, const std::vector<Argument>& arguments) {
   return per_worker(kernel.options(), unlocked([&] { return kernel.run(arguments); }));
 }
@@ -100,6 +91,39 @@ py::object execute(const Processor& processor, const Stream& c, py::handle param
   return per_worker(kernel.options(), unlocked([&] { return kernel.start(arguments); }));
 }
 
+py::object profile(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+                   Count n_threads, Seconds timeout, py::handle returns,
+                   const std::optional<ModeNames>& signal_modes, py::handle progress) {
+  const std::vector<Argument> arguments = gather(c, params);
+  const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes);
+  return make_report([&](const Progress& tell) { return kernel.profile(arguments, tell); },
+                     progress,
+                     [&](const Results& results) { return per_worker(kernel.options(), results); });
+}
+
+Debugger debug(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+               Count n_threads, Seconds timeout, py::handle returns,
+               const std::optional<ModeNames>& signal_modes) {
+  const std::vector<Argument> arguments = gather(c, params);
+  return Debugger(compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes),
+                  arguments);
+}
+
+py::object profile_group(Group group, Seconds timeout, py::handle progress) {
+  return make_report([&](const Progress& tell) { return group.profile(to_timeout(timeout), tell); },
+                     progress,
+                     [&](std::span<const Result> results) {
+                       py::list list;
+                       while (!results.empty()) {
+                         const RunOptions& options = group.options(list.size());
+                         const int count = options.n_spus.value_or(options.n_threads.value_or(1));
+                         list.append(per_worker(options, results.first(count)));
+                         results = results.subspan(count);
+                       }
+                       return list;
+                     });
+}
+
 /// `act` gets a copy, since another thread may add to the group while the GIL is released.
 py::list per_part(const Group& group, auto act) {
   const Group snapshot = group;  // NOLINT(performance-unnecessary-copy-initialization)
@@ -132,6 +156,8 @@ void bind_group(py::module_& module) {
             return per_part(group, [&](const Group& own) { return own.run(to_timeout(timeout)); });
           },
           "timeout"_a = py::none(), "Runs the programs, and returns what execute would for each.")
+      .def("profile", profile_group, "timeout"_a = py::none(), py::kw_only(),
+           "progress"_a = py::none(), "Runs the programs on the cycle model, and returns a Report.")
       .def(
           "start",
           [](const Group& group) {
@@ -166,6 +192,14 @@ void bind_processor(py::module_& module) {
            "timeout"_a = py::none(), "returns"_a = py::none(), "signal_modes"_a = py::none(),
            "Runs the stream, and returns its result; with mode='async', a Thread. With n_spus or "
            "n_threads, a list with one for each worker.")
+      .def("profile", profile, "c"_a, "params"_a = py::none(), py::kw_only(),
+           "n_spus"_a = py::none(), "n_threads"_a = py::none(), "timeout"_a = py::none(),
+           "returns"_a = py::none(), "signal_modes"_a = py::none(), "progress"_a = py::none(),
+           "Runs the stream on the cycle model, and returns a Report. `progress` is a bool, or a "
+           "function of the cycles and the instructions so far.")
+      .def("debug", debug, "c"_a, "params"_a = py::none(), py::kw_only(), "n_spus"_a = py::none(),
+           "n_threads"_a = py::none(), "timeout"_a = py::none(), "returns"_a = py::none(),
+           "signal_modes"_a = py::none(), "A Debugger that stands before the first instruction.")
       .def(
           "spu",
           [](const Processor& processor, const std::optional<ModeNames>& signal_modes) {

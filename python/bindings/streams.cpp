@@ -50,12 +50,7 @@ Array make_local_array(Stream& c, const std::string& name, py::handle what, py::
 }
 
 std::string listing(const Stream& c, bool source) {
-  if (!source) return c.listing();
-  // Unlike the file system, linecache knows a notebook's cells.
-  const py::object line_of = py::module_::import("linecache").attr("getline");
-  return object::listing(*c.program(), [&](Where where) {
-    return line_of(where.file, where.line).attr("strip")().cast<std::string>();
-  });
+  return source ? object::listing(*c.program(), source_line) : c.listing();
 }
 
 Subroutine make_subroutine(Stream& c, const std::vector<Type>& types, const py::function& body) {
@@ -205,6 +200,8 @@ void bind_streams(py::module_& module) {
             return symbols;
           },
           "The addresses of an assembled or loaded program's labels.")
+      .def_property("optimize", &Stream::optimize, &Stream::set_optimize,
+                    "Whether generated SPU code is scheduled, paired, hinted and pipelined.")
       .def("words", &Stream::words, "The machine code.")
       .def("listing", listing, "source"_a = false,
            "The machine code as source for GNU as. With `source`, comments show the lines that "
@@ -213,6 +210,9 @@ void bind_streams(py::module_& module) {
                                      "PowerPC and VMX code for the PPE.");
   add_stream<spu::InstructionStream>(module, "SpuStream", "synth.spu", "Code for an SPU.");
 
+  module.def("schedule", schedule, "c"_a,
+             "A finished copy of SPU code with its hand-written instructions reordered, paired and "
+             "hinted too.");
   module.def(
       "var",
       [](Stream& c, py::handle value, py::handle dtype, py::handle reg) {

@@ -11,30 +11,6 @@ using WithoutGil = py::call_guard<Unlocked>;
 using Class = py::class_<Thread>;
 using Pc = std::optional<std::uint32_t>;
 
-Scalar to_integer(py::handle value, const std::string& what) {
-  const auto number = to_scalar(value);
-  if (!number || is_float(number->dtype))
-    throw TypeError(what + " takes an integer, not " + type_name(value));
-  return *number;
-}
-
-std::uint32_t to_word(py::handle value, const std::string& what) {
-  const Scalar word = to_integer(value, what);
-  if (!word.fits(DType::uint32) && !word.fits(DType::int32))
-    throw ValueError(word.str() + " does not fit " + what + "'s 32 bits");
-  return word.as<std::uint32_t>();
-}
-
-RegisterValue to_register_value(py::handle value) {
-  if (const auto number = to_scalar(value))
-    return is_float(number->dtype) ? RegisterValue(number->as<double>()) : number->bits;
-  if (!py::isinstance<py::sequence>(value) || py::len(value) != 4)
-    throw TypeError("a register takes an integer, a float or four words, not " + type_name(value));
-  Quadword words{};
-  for (std::size_t i = 0; i < words.size(); ++i) words[i] = to_word(value[py::int_(i)], "a word");
-  return words;
-}
-
 void bind_control(Class& thread) {
   thread
       .def(

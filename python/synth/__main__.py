@@ -1,16 +1,20 @@
-"""The synth command: assemble, disassemble and run Cell programs."""
+"""The synth command: assemble, disassemble, run, time and debug Cell programs."""
 
 import argparse
 import sys
 from pathlib import Path
 
 import synth
+from synth._console import Console
 
+VIEWS = ["summary", "listing", "pipeline", "timeline", "local_store"]
 ISAS = {"ppc": synth.ppc, "spu": synth.spu}
 
 
 def read(options: argparse.Namespace) -> synth.Stream:
     """The program in an ELF file, or else in assembler source."""
+    if options.file is None:
+        return synth.ppc.assemble("blr") if options.isa == "ppc" else synth.spu.assemble("stop")
     data = options.file.read_bytes()
     if data.startswith(b"\x7fELF"):
         try:
@@ -51,6 +55,24 @@ def run(options: argparse.Namespace) -> int:
     return 255
 
 
+def time(options: argparse.Namespace) -> int:
+    c = synth.schedule(read(options)) if options.schedule else read(options)
+    report = synth.Processor(model=options.model).profile(
+        c, options.arguments, n_spus=options.spus, timeout=options.timeout
+    )
+    print(*(getattr(report, view)() for view in options.view or VIEWS), sep="\n\n")
+    return 0
+
+
+def debug(options: argparse.Namespace) -> int:
+    debugger = synth.Processor(model=options.model).debug(
+        read(options), options.arguments, n_spus=options.spus, timeout=options.timeout
+    )
+    console = Console(debugger)
+    console.cmdloop()
+    return int(console.failed and not console.use_rawinput)
+
+
 def integer(text: str) -> int:
     return int(text, 0)
 
@@ -62,8 +84,20 @@ def parser() -> argparse.ArgumentParser:
     def add(name: str, action: object, summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(action=action)
-        command.add_argument("file", type=Path, help="an ELF executable, or assembler source")
+        command.add_argument(
+            "file",
+            type=Path,
+            nargs="?" if action is debug else None,
+            help="an ELF executable, or assembler source",
+        )
         command.add_argument("--isa", choices=ISAS, help="the instruction set of source")
+        if action in (run, time, debug):
+            command.add_argument("arguments", nargs="*", type=integer, help="integers to pass")
+            command.add_argument("--entry", metavar="SYMBOL", help="start at this function")
+            command.add_argument("--model", choices=["cell", "powerxcell8i"], default="cell")
+            command.add_argument("--timeout", type=float, metavar="SECONDS")
+        if action in (time, debug):
+            command.add_argument("--spus", type=int, metavar="COUNT", help="run on this many")
         return command
 
     command = add("as", assemble, "write an ELF executable")
@@ -71,11 +105,11 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--object", metavar="NAME", help="write a ppc64 object with this function")
     add("dis", disassemble, "print a listing")
     command = add("run", run, "run a program, and exit with its status")
-    command.add_argument("arguments", nargs="*", type=integer, help="integers for the program")
-    command.add_argument("--entry", metavar="SYMBOL", help="start at this function")
     command.add_argument("--engine", choices=["jit", "interpreter"])
-    command.add_argument("--model", choices=["cell", "powerxcell8i"], default="cell")
-    command.add_argument("--timeout", type=float, metavar="SECONDS")
+    command = add("time", time, "run a program on the cycle model, and print where the cycles go")
+    command.add_argument("--view", choices=VIEWS, action="append", help="by default, all")
+    command.add_argument("--schedule", action="store_true", help="optimise SPU source first")
+    add("debug", debug, "run a program by commands from standard input")
     return top
 
 

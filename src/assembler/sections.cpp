@@ -85,6 +85,14 @@ int64_t Sections::code_address(int64_t target) const {
              : target;
 }
 
+void Sections::note_use(const Resolved& value, int64_t place, bool has_room) {
+  if (value.addresses == 0 && !value.uses_origin) return;
+  has_addresses_ = true;
+  const bool is_whole =
+      has_room && place % 4 == 0 && value.addresses == 1 && !value.uses_origin && !value.is_half;
+  if (isa_ == Isa::spu) address_uses_.push_back({static_cast<std::size_t>(place / 4), is_whole});
+}
+
 std::uint32_t Sections::encode(const Draft& draft, int64_t address) {
   const isa::Row& row = *draft.row;
   std::array<isa::Operand, isa::max_operands> operands;
@@ -100,7 +108,7 @@ std::uint32_t Sections::encode(const Draft& draft, int64_t address) {
       value = {
           static_cast<int64_t>(static_cast<std::uint64_t>(code_address(value.number)) - address), 0,
           value.uses_origin};
-    has_addresses_ |= value.addresses != 0 || value.uses_origin;
+    note_use(value, address, row.fields[i]->role == isa::Role::absolute);
     operands[i].value = fitted(*row.fields[i], value);
   }
   try {
@@ -115,7 +123,8 @@ std::uint32_t Sections::encode(const Draft& draft, int64_t address) {
 
 std::uint64_t Sections::encode(const DataHole& hole) {
   const Resolved value = expressions_.resolve(hole.value, hole.position);
-  has_addresses_ |= value.addresses != 0 || value.uses_origin;
+  if (!hole.value.is_plain())
+    note_use(value, addresses_[hole.place.section] + hole.place.number, hole.size == 4);
   const int bits = 8 * hole.size;
   if (bits < 64 && value.number >> bits != 0 && value.number >> bits != -1) {
     throw Mistake{hole.position, fmt::format("{} does not fit {} bits", value.number, bits)};
@@ -196,6 +205,7 @@ object::Program Sections::finish(std::uint32_t origin) {
   }
   for (auto& label : expressions_.labels()) program.symbols.insert(std::move(label));
   program.has_addresses = has_addresses_;
+  program.address_uses = std::move(address_uses_);
 
   for (const int line : lines) program.lines.add({file_, line});
   return program;

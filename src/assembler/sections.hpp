@@ -58,6 +58,7 @@ class Sections {
   };
 
   [[nodiscard]] std::int64_t code_address(std::int64_t target) const;
+  void note_use(const Resolved& value, std::int64_t place, bool has_room);
   std::uint32_t encode(const Draft& draft, std::int64_t address);
   std::uint64_t encode(const DataHole& hole);
   void patch(Value place, int size, std::uint64_t bits);
@@ -77,6 +78,7 @@ class Sections {
   std::int64_t image_size_ = 0;
   std::int64_t memory_size_ = 0;
   bool has_addresses_ = false;
+  std::vector<object::AddressUse> address_uses_;
 };
 
 }  // namespace synth::assembler

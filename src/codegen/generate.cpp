@@ -7,12 +7,31 @@
 #include "codegen/registers.hpp"
 #include "codegen/selector.hpp"
 #include "kernel/allocator.hpp"
+#include "optimizer/optimize.hpp"
 
 namespace synth::codegen {
 namespace {
 
 MachineCode select(const kernel::Tree& tree) {
   return (tree.isa == Isa::ppc ? make_ppe_selector : make_spu_selector)(tree)->run();
+}
+
+optimizer::Notes make_notes(const MachineCode& code, const kernel::Tree& tree, std::size_t words,
+                            Optimize optimize) {
+  constexpr int most_results = 8;
+  optimizer::Notes notes;
+  for (const Item& item : code.items) {
+    const bool is_pinned = optimize != Optimize::everything && (item.raw || item.run.count > 0);
+    notes.spaces.insert(notes.spaces.end(), item.size() / 4, item.space);
+    notes.pinned.insert(notes.pinned.end(), item.size() / 4, is_pinned);
+  }
+  notes.spaces.resize(words);
+  notes.pinned.resize(words);
+  for (int reg = 0; reg < 128; ++reg)
+    notes.reserved[reg] = tree.raw_usage.names(isa::Kind::spu, reg);
+  for (int i = 0; tree.signature.result && i < most_results; ++i)
+    notes.results.set(object::result_register(isa::Kind::spu) + i);
+  return notes;
 }
 
 }  // namespace
@@ -33,7 +52,7 @@ object::Program extend(object::Program program, const kernel::Tree& tree) {
   return program;
 }
 
-object::Program generate(const kernel::Tree& tree) {
+object::Program generate(const kernel::Tree& tree, Optimize optimize) {
   const RawUsage& raw = tree.raw_usage;
   MachineCode code = select(tree);
   code.spill_top = static_cast<int>(kernel::lowest_allocation(tree));
@@ -57,9 +76,23 @@ object::Program generate(const kernel::Tree& tree) {
   }
   lay_out(code, tree, program);
   program.text_words = program.words.size();
-  if (tree.isa == Isa::spu && tree.most_allocated + code.spill_size > 0)
+  if (tree.isa != Isa::spu) return program;
+  if (tree.most_allocated + code.spill_size > 0)
     program.buffers_begin = std::max(code.spill_top - code.spill_size, 1);
-  return program;
+  program.areas = tree.areas;
+  if (code.spill_size > 0) {
+    program.areas.push_back(
+        {"spilled values", program.buffers_begin, static_cast<std::uint32_t>(code.spill_size)});
+  }
+  if (optimize == Optimize::nothing) return program;
+  const optimizer::Notes notes = make_notes(code, tree, program.words.size(), optimize);
+  try {
+    return optimizer::optimize(program, &notes);
+  } catch (const SynthesisError&) {
+    // Unasked, the optimiser leaves alone what has no room to grow or cannot be moved.
+    if (optimize == Optimize::everything) throw;
+    return program;
+  }
 }
 
 }  // namespace synth::codegen

@@ -5,7 +5,10 @@
 
 namespace synth::codegen {
 
-object::Program generate(const kernel::Tree& tree);
+/// Which instructions of a generated SPU kernel the optimiser may change.
+enum class Optimize : std::uint8_t { nothing, generated, everything };
+
+object::Program generate(const kernel::Tree& tree, Optimize optimize);
 
 /// Appends the raw instructions of `tree`, and nothing else, to a finished program.
 object::Program extend(object::Program program, const kernel::Tree& tree);

@@ -72,6 +72,10 @@ void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& progr
   program.words.reserve(code.items.size() + tree.raw.size());
 
   const auto add = [&](const Instruction& instruction, Where where) {
+    for (std::size_t i = 0; instruction.row().has_label && i < instruction.row().arity; ++i) {
+      if (instruction.is_symbol(i) && instruction.row().fields[i]->role == isa::Role::absolute)
+        program.address_uses.push_back({program.words.size(), true});
+    }
     try {
       program.words.push_back(
           encode(instruction, 4 * static_cast<int>(program.words.size()), addresses));

@@ -34,6 +34,7 @@ struct Item {
   bool raw = false;      // written by the user
   bool is_move = false;  // operand 0 = operand 1
   Flow flow = Flow::plain;
+  kernel::Space space = 0;
 
   [[nodiscard]] int size() const { return instruction ? 4 : 4 * run.count; }
 };

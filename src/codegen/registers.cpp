@@ -123,7 +123,10 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
         const Reg index = temporary(code.isa == Isa::spu ? Kind::spu : Kind::gpr);
         for (const Instruction& step :
              spill_access(code, store, stand_in, first_offset + 16 * slot, index)) {
-          to.push_back({.instruction = step, .where = item.where, .depth = item.depth});
+          to.push_back({.instruction = step,
+                        .where = item.where,
+                        .depth = item.depth,
+                        .space = kernel::spill_space});
         }
       };
       if (field.reads()) access(false, items);

@@ -47,8 +47,10 @@ void Selector::unexpected(const Value& value) {
 }
 
 Item& Selector::emit(const Instruction& instruction) {
-  return output_->emplace_back(
-      Item{.instruction = instruction, .where = where_, .depth = output_ == &nested_ ? depth_ : 0});
+  return output_->emplace_back(Item{.instruction = instruction,
+                                    .where = where_,
+                                    .depth = output_ == &nested_ ? depth_ : 0,
+                                    .space = space_});
 }
 
 void Selector::bind(Label label) { output_->push_back({.label = label.id, .depth = depth_}); }

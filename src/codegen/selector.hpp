@@ -134,6 +134,7 @@ class Selector {
   std::vector<Reg> results_;
   Label end_;
   Where where_;
+  kernel::Space space_ = 0;
   int depth_ = 0;
   bool high_bits_ = true;
 };

@@ -39,7 +39,9 @@ Reg SpuSelector::load_constant(const Value& value) {
   if (std::ranges::count(words, words[0]) == 4) return load_word(words[0]);
   const auto [entry, added] = code.pool.try_emplace(value.bytes, code.labels);
   if (added) code.new_label();
-  return make(spu::lqr, Label{code.owner, entry->second});
+  const Reg result = make(spu::lqr, Label{code.owner, entry->second});
+  output().back().space = kernel::constant_space;
+  return result;
 }
 
 Reg SpuSelector::add_constant(Reg x, std::int64_t number) {

@@ -121,6 +121,7 @@ void Selector::select_return(const Return& result, bool is_last) {
 
 void Selector::select(const Statement& statement) {
   where_ = statement.where;
+  space_ = statement.space;
   std::visit(Overloaded{
                  [&](const Define& s) { define(s.value); },
                  [&](const Assign& s) { copy(code.symbol(s.variable), reg(s.value)); },

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
+#include <utility>
 
 #include "codegen/generate.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
 #include "kernel/storage.hpp"
+#include "optimizer/optimize.hpp"
+#include "support/source_files.hpp"
+#include "synth/support/error.hpp"
 #include "transform/passes.hpp"
 
 namespace synth {
@@ -19,38 +22,22 @@ Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op 
   return Expr({recorder, r.weaken(r.worker_value(op).id())});
 }
 
-object::Program finish(const kernel::Tree& tree) {
-  if (!tree.is_generated()) return codegen::generate(tree);
-  object::Program program = codegen::generate(transform::lower(tree));
+using codegen::Optimize;
+
+object::Program finish(const kernel::Tree& tree, Optimize optimize) {
+  if (!tree.is_generated()) return codegen::generate(tree, Optimize::nothing);
+  object::Program program = codegen::generate(transform::lower(tree), optimize);
   const auto& parameters = tree.signature.parameters;
   const bool may_overlap = std::ranges::count_if(parameters, &object::Parameter::rank) > 1 &&
                            std::ranges::any_of(parameters, &object::Parameter::written);
   if (tree.signature.reorders && !tree.reordered_by_hand && may_overlap) {
-    object::Program twin = codegen::generate(transform::lower(tree, false));
+    object::Program twin = codegen::generate(transform::lower(tree, false), optimize);
     twin.signature.reorders = false;
     twin.signature.disjoint.clear();
     program.for_overlap = std::make_shared<object::Program>(std::move(twin));
   }
   return program;
 }
-
-/// Gives the lines of the files that can be read.
-class SourceFiles {
- public:
-  std::string operator()(Where where) {
-    const auto [entry, added] = files_.try_emplace(where.file);
-    std::vector<std::string>& lines = entry->second;
-    if (added) {
-      std::ifstream file(where.file);
-      for (std::string line; std::getline(file, line);)
-        lines.push_back(line.erase(0, line.find_first_not_of(" \t")));
-    }
-    return where.line >= 1 && where.line <= std::ssize(lines) ? lines[where.line - 1] : "";
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> files_;
-};
 
 }  // namespace
 
@@ -138,11 +125,24 @@ std::shared_ptr<const object::Program> Stream::program() const {
   if (program_revision_ != recorder_->revision()) {
     kernel::check_complete(*recorder_);
     const kernel::Tree& tree = recorder_->tree;
-    program_ =
-        std::make_shared<object::Program>(base_ ? codegen::extend(*base_, tree) : finish(tree));
+    program_ = std::make_shared<object::Program>(
+        base_ ? codegen::extend(*base_, tree)
+              : finish(tree, optimizes_ ? Optimize::generated : Optimize::nothing));
     program_revision_ = recorder_->revision();
   }
   return program_;
+}
+
+void Stream::set_optimize(bool optimize) {
+  if (std::exchange(optimizes_, optimize) != optimize && !base_) recorder_->at({});
+}
+
+spu::InstructionStream schedule(const Stream& c) {
+  if (c.isa() != Isa::spu) throw ValueError("schedule takes SPU code");
+  const auto program = c.program();
+  const kernel::Tree& tree = c.recorder()->tree;
+  return spu::InstructionStream(Stream(tree.is_generated() ? finish(tree, Optimize::everything)
+                                                           : optimizer::optimize(*program)));
 }
 
 std::vector<std::uint32_t> Stream::words() const { return program()->words; }

@@ -59,6 +59,14 @@ Decoded decode(Isa isa, u64 address, u32 word) {
   return static_cast<Flow>(last % 4) == Flow::branched;
 }
 
+bool run_alone(Core& core, const Decoded& instruction) {
+  std::array block{instruction, Decoded{end_block, end_block, {}, instruction.address + 4}};
+  block[0].then = end_block;
+  --core.state[machine::slot::budget];
+  return block[0].handler(core, block.data()) ==
+         instruction.address + static_cast<u32>(Flow::branched);
+}
+
 }  // namespace
 
 Interpreter::Interpreter(Isa isa, u64 base, std::span<const u32> words) : isa_(isa), base_(base) {
@@ -86,14 +94,24 @@ bool Interpreter::run_block(Core& core) const {
   if (const u64 index = (pc - base_) / 4; index < decoded_.size() - 1) {
     return run_from(core, &decoded_[index]);
   }
+  step(core);
+  return core.status == machine::Status::running;
+}
+
+bool Interpreter::step(Core& core) const {
+  const u64 pc = core.state.pc;
+  if (const u64 index = (pc - base_) / 4; index < decoded_.size() - 1)
+    return run_alone(core, decoded_[index]);
   // Nothing watches the memory outside the text, so code there is decoded each time it runs.
   const machine::Storage& code = core.code();
   if (pc - code.base() >= code.size()) {
     throw machine::Trap(fmt::format("there is no code at address 0x{:x}", pc));
   }
-  const std::array step{decode(isa_, pc, code.word(pc)),
-                        Decoded{end_block, end_block, {}, static_cast<u32>(pc + 4)}};
-  return run_from(core, step.data());
+  return run_word(core, code.word(pc));
+}
+
+bool Interpreter::run_word(Core& core, u32 word) {
+  return run_alone(core, decode(core.isa, core.state.pc, word));
 }
 
 void Interpreter::run_on(Core& core) const {

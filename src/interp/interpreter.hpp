@@ -34,6 +34,10 @@ class Interpreter {
   bool run_block(machine::Core& core) const;
   /// Runs block after block, while the core stays in the text and needs no attention.
   void run_on(machine::Core& core) const;
+  /// These run one instruction, and return whether it branched. The second takes it to be at the
+  /// pc.
+  bool step(machine::Core& core) const;
+  static bool run_word(machine::Core& core, u32 word);
 
  private:
   void link(std::size_t index);

@@ -38,6 +38,9 @@ Node allocate(Builder& b, const std::string& name, std::int64_t size) {
         on_spu ? "256 KiB local store" : "64 MiB for a thread's local arrays", room, others)));
   }
   facts.allocations.push_back({name, rounded});
+  const object::Area area{name, static_cast<std::uint32_t>(room - rounded),
+                          static_cast<std::uint32_t>(rounded)};
+  if (on_spu && (facts.areas.empty() || facts.areas.back() != area)) facts.areas.push_back(area);
   const std::int64_t used = capacity(facts.isa) - room + rounded;
   facts.most_allocated = std::max(facts.most_allocated, used);
   return on_spu ? Node::of(b, DType::int32, room - rounded)

@@ -91,7 +91,7 @@ ValueId Builder::place(const Value& value, BlockId home) {
   const ValueId id = declare(value);
   tree.values[id].block = home;
   open_run_ = nullptr;
-  tree.blocks[home].push_back({Define{id}, where});
+  tree.blocks[home].push_back({Define{id}, where, space});
   return id;
 }
 
@@ -159,7 +159,7 @@ void Builder::add(decltype(Statement::what) what) {
           [&](const auto& /*s*/) { first_load_ = now; }},
       what);
   open_run_ = nullptr;
-  tree.blocks[block()].push_back({std::move(what), where});
+  tree.blocks[block()].push_back({std::move(what), where, space});
 }
 
 void Builder::add(Loop loop) {

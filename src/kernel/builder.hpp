@@ -67,7 +67,9 @@ class Builder {
   [[nodiscard]] int depth(BlockId id) const { return blocks_[id].depth; }
 
   Tree tree;
-  Where where;  // given to each new statement
+  // These two are given to each new statement.
+  Where where;
+  Space space = 0;
   /// May replace a pure value by an equal one, made of other operations. Returns none to keep it.
   std::function<ValueId(const Value&)> expand;
 

@@ -104,6 +104,10 @@ inline constexpr std::uint8_t lanes =
     2;  // the vectors of a loop, some of whose lanes may be past the end
 }  // namespace trait
 
+/// Accesses to the local store in different spaces never meet. 0 may be any.
+using Space = std::uint8_t;
+inline constexpr Space constant_space = 1, spill_space = 2, first_array_space = 3;
+
 /// A vector constant, as the guest sees it in memory.
 using Bytes = std::array<std::uint8_t, 16>;
 
@@ -257,6 +261,7 @@ struct Statement {
                Barrier, Return, If, While, Test, Subroutine, Call, For, Repeat>
       what;
   Where where;
+  Space space = 0;  // of what it loads or stores
 };
 
 struct VariableInfo {
@@ -280,6 +285,7 @@ struct Facts {
   object::Signature signature{};
   std::vector<Allocation> allocations{};
   std::int64_t most_allocated = 0;
+  std::vector<object::Area> areas{};    // every allocation that an SPU has had
   std::vector<std::string> messages{};  // of Checks, with {index} and {extent} to fill in
   int accesses = 0;                     // to main memory
   RawUsage raw_usage{};

@@ -93,6 +93,32 @@ bool CommandQueue::step() {
   return false;
 }
 
+std::vector<CommandQueue::Plan> CommandQueue::take_plans() {
+  std::vector<Plan> plans;
+  for (Entry& entry : entries_) {
+    if (!is_free_to_go(entry, false) || std::exchange(entry.planned, true)) continue;
+    Command rest = entry.command;
+    Plan& plan = plans.emplace_back(Plan{rest.number, rest.kind == Kind::get, rest.is_list, {}});
+    if (!rest.is_list && rest.kind != Kind::nothing)
+      plan.ranges.emplace_back(rest.address,
+                               rest.kind == Kind::put_line ? Memory::line_size : rest.size);
+    while (rest.is_list && rest.size != 0) {
+      const ListElement element = pop_element(rest);
+      plan.ranges.emplace_back(element.address, element.size);
+      if (element.stalls) break;
+    }
+  }
+  return plans;
+}
+
+void CommandQueue::complete(u64 number) {
+  const auto entry =
+      std::ranges::find(entries_, number, [](const Entry& each) { return each.command.number; });
+  entry->planned = false;
+  move(*entry);
+  if (entry->moved) entries_.erase(entry);
+}
+
 void CommandQueue::move(Entry& entry) {
   Command& command = entry.command;
   entry.moved = true;  // a command that faults is not tried again
@@ -118,25 +144,30 @@ void CommandQueue::move(Entry& entry) {
   if (spu_.checker != nullptr) spu_.checker->complete_one(this, command);
 }
 
-bool CommandQueue::move_list(Command& list) {
+CommandQueue::ListElement CommandQueue::pop_element(Command& list) const {
   constexpr u64 low_word = 0xFFFF'FFFF;
+  const u32 place = wrap(list.address);
+  const u32 flags = local_store_.word(place);
+  const u64 high = list.address & ~low_word;
+  list.address = high | wrap(place + 8);
+  list.size -= 8;
+  return {place, high | local_store_.word(place + 4), flags & 0x7FFF,
+          (flags & spu::MFC_STALL_AND_NOTIFY) != 0 && list.size != 0};
+}
+
+bool CommandQueue::move_list(Command& list) {
   while (list.size != 0) {
-    const u32 element = wrap(list.address);
-    const u32 flags = local_store_.word(element);
-    const u32 size = flags & 0x7FFF;
-    const u64 address = (list.address & ~low_word) | local_store_.word(element + 4);
-    if (spu_.checker != nullptr) footprint_.reads.add(Span::of(local_store_.at(element), 8));
+    const auto [place, address, size, stalls] = pop_element(list);
+    if (spu_.checker != nullptr) footprint_.reads.add(Span::of(local_store_.at(place), 8));
     const u32 local = size < 16 ? (list.local & ~15U) | (address & 15) : list.local;
     try {
       check_transfer(local, address, size);
       transfer(list.kind, local, address, size);
     } catch (const Trap& trap) {
-      throw Trap(fmt::format("{}, in the list element at 0x{:x}", trap.what(), element));
+      throw Trap(fmt::format("{}, in the list element at 0x{:x}", trap.what(), place));
     }
     list.local = wrap((list.local & ~15U) + ((size + 15) & ~15U));
-    list.address = (list.address & ~low_word) | wrap(element + 8);
-    list.size -= 8;
-    if ((flags & spu::MFC_STALL_AND_NOTIFY) != 0 && list.size != 0) return true;
+    if (stalls) return true;
   }
   return false;
 }

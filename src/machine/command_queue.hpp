@@ -11,6 +11,7 @@ namespace synth::machine {
 
 /// By default a command completes as soon as its order allows. In a seeded run it does so at a
 /// random time. Under the checker its data moves at once, but it completes only when it must.
+/// The cycle model says when each command does both.
 class CommandQueue {
  public:
   /// What commands have done since the owner last looked.
@@ -24,7 +25,17 @@ class CommandQueue {
   CommandQueue(Core& spu, Storage& local_store, bool is_proxy)
       : spu_(spu), local_store_(local_store), is_proxy_(is_proxy) {}
 
-  [[nodiscard]] bool is_lazy() const { return spu_.checker != nullptr || spu_.random != nullptr; }
+  /// What a command will move until it completes or stalls.
+  struct Plan {
+    u64 number;
+    bool is_get;
+    bool is_list;
+    std::vector<std::pair<u64, u32>> ranges;  // addresses and sizes
+  };
+
+  [[nodiscard]] bool is_lazy() const {
+    return spu_.checker != nullptr || spu_.random != nullptr || (spu_.is_timed && !is_proxy_);
+  }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] unsigned room() const {
     return (is_proxy_ ? 8 : 16) - static_cast<unsigned>(entries_.size());
@@ -42,6 +53,9 @@ class CommandQueue {
   void resume_lists(u32 tag);
   /// Completes or stalls one command. False if none can go on.
   bool step();
+  /// For the cycle model: the commands that have become free to go, and the end of one.
+  std::vector<Plan> take_plans();
+  void complete(u64 number);
   /// Tells the checker that the program has seen the stalls of these tags.
   void confirm_stalls(u32 tags);
 
@@ -55,8 +69,18 @@ class CommandQueue {
     Command command;  // a list's addresses and size advance with its elements
     bool stalled = false;
     bool moved = false;
+    bool planned = false;
   };
 
+  struct ListElement {
+    u32 place;
+    u64 address;
+    u32 size;
+    bool stalls;
+  };
+
+  /// Takes the first element off the list.
+  ListElement pop_element(Command& list) const;
   /// With `moved_is_enough`, the commands that it follows need not be complete.
   [[nodiscard]] bool is_free_to_go(const Entry& entry, bool moved_is_enough) const;
   void advance();

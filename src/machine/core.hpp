@@ -8,6 +8,7 @@
 #include "machine/memory.hpp"
 #include "machine/reservation.hpp"
 #include "machine/state.hpp"
+#include "machine/time_base.hpp"
 #include "machine/trap.hpp"
 #include "synth/isa/instruction.hpp"
 
@@ -67,6 +68,7 @@ class Core {
   }
 
   [[nodiscard]] bool has_ended() const { return status >= Status::stopped; }
+  [[nodiscard]] u64 time_base() const { return is_timed ? ticks_at(cycle) : host_time_base(); }
 
   /// Ends the time slice.
   void yield() { state[slot::budget] = 0; }
@@ -89,6 +91,9 @@ class Core {
   /// With either of these, only one core of the run is on a host thread at a time.
   Checker* checker = nullptr;
   std::mt19937_64* random = nullptr;
+  /// The cycle model keeps its time, and says when its DMA commands complete.
+  bool is_timed = false;
+  u64 cycle = 0;
   /// The stack must stay at or above this address.
   u64 stack_floor = 0;
   Reservation reservation;

@@ -119,7 +119,7 @@ void Mfc::settle() {
 }
 
 bool Mfc::step() {
-  if (queue_.empty() || !queue_.step()) return false;
+  if (queue_.empty() || spu_.is_timed || !queue_.step()) return false;
   settle();
   return true;
 }
@@ -135,8 +135,7 @@ void Mfc::resume_lists(u32 tag) {
 
 void Mfc::finish() {
   if (spu_.checker != nullptr) spu_.checker->check_stop(&queue_);
-  while (step()) {
-  }
+  while (queue_.step()) settle();
 }
 
 void Mfc::reset() {

@@ -26,6 +26,12 @@ class Mfc {
   void settle();
   /// Lets one queued command go on. False if none can.
   bool step();
+  /// As CommandQueue's.
+  std::vector<CommandQueue::Plan> take_plans() { return queue_.take_plans(); }
+  void complete(u64 number) {
+    queue_.complete(number);
+    settle();
+  }
   /// Raises the event if the reservation has been lost.
   void look_at_reservation();
   /// Lets every command go on, since the SPU is about to stop.

@@ -34,6 +34,12 @@ class Spu final : public Core {
   /// Call between instructions while interrupts are enabled.
   void take_interrupt();
 
+  // For the cycle model
+  [[nodiscard]] Mfc& mfc() { return mfc_; }
+  [[nodiscard]] bool waits_at_meeting() const {
+    return blocked_on_ == spu::MFC_Cmd && mfc_.queue().room() != 0;
+  }
+
   [[nodiscard]] Storage& code() override { return local_store; }
   [[nodiscard]] bool can_proceed() override;
   [[nodiscard]] std::string awaited() const override;
@@ -69,12 +75,9 @@ class Spu final : public Core {
   }
   /// The events that would end the wait.
   [[nodiscard]] u32 awaited_events() const;
-  [[nodiscard]] bool waits_at_meeting() const {
-    return blocked_on_ == spu::MFC_Cmd && mfc_.queue().room() != 0;
-  }
 
   Mfc mfc_;
-  Decrementer decrementer_;
+  Decrementer decrementer_{*this};
   int blocked_on_ = 0;
 };
 

@@ -96,6 +96,21 @@ struct Guard {
   int extent_register;
 };
 
+/// A word that depends on where the program's labels are.
+struct AddressUse {
+  std::size_t word;
+  bool is_whole;  // the word, or its operand for a label, is the address itself
+};
+
+/// A named part of the local store. Those that are in use at different times may overlap.
+struct Area {
+  std::string name;
+  std::uint32_t address;
+  std::uint32_t size;
+
+  bool operator==(const Area&) const = default;
+};
+
 struct Program {
   Isa isa;
   std::uint32_t origin = default_origin(isa);
@@ -108,6 +123,8 @@ struct Program {
   std::uint64_t toc = 0;  // for the PPE's r2
   /// Whether some word depends on the origin.
   bool has_addresses = false;
+  /// Those words, for an SPU program that is not from an ELF file.
+  std::vector<AddressUse> address_uses{};
   /// An SPU program from an ELF file: it is entered as libspe2 does, and has an exit status.
   bool is_executable = false;
   std::map<std::string, std::uint64_t> symbols{};
@@ -119,6 +136,7 @@ struct Program {
   std::optional<std::uint32_t> stack_size{};
   /// The local store from here up is taken by buffers and the stack, if it is not 0.
   std::uint32_t buffers_begin = 0;
+  std::vector<Area> areas{};
   Signature signature{};
   /// A slower twin, for arrays whose overlap the signature refuses.
   std::shared_ptr<const Program> for_overlap{};

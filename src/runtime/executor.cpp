@@ -2,14 +2,20 @@
 
 #include <utility>
 
-#include "machine/ppe.hpp"
 #include "machine/spu.hpp"
 #include "support/float_mode.hpp"
 #include "synth/isa/spu.hpp"
 
 namespace synth::runtime {
+namespace {
 
 using machine::Status;
+
+FloatMode::Rounding rounding_of(Isa isa) {
+  return isa == Isa::spu ? FloatMode::Rounding::to_zero : FloatMode::Rounding::to_nearest;
+}
+
+}  // namespace
 
 Code::Code(Isa isa, u64 base, std::vector<u32> text, bool use_jit)
     : isa(isa), base(base), words(std::move(text)), interpreter(isa, base, words) {
@@ -34,21 +40,31 @@ void Executor::catch_up_with_text() {
   }
 }
 
-void Executor::run_slice() {
-  using Rounding = FloatMode::Rounding;
-  const FloatMode float_mode(core_->isa == Isa::spu ? Rounding::to_zero : Rounding::to_nearest);
+void Executor::take_interrupt() { static_cast<machine::Spu&>(*core_).take_interrupt(); }
+
+void Executor::begin_slice() {
   machine::Core& core = *core_;
-  machine::State& state = core.state;
-  const machine::Storage& storage = core.code();
-  auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
   core.status = Status::running;
   constexpr int longest_seeded = 15;  // as a power of two
-  state[machine::slot::budget] =
+  core.state[machine::slot::budget] =
       core.random != nullptr ? u64{1} << (*core.random)() % longest_seeded : time_slice;
-  if (spu != nullptr) spu->begin_slice();
+  if (core.isa == Isa::spu) static_cast<machine::Spu&>(core).begin_slice();
+}
+
+void Executor::run_slice(const std::function<void()>& drive) {
+  const FloatMode float_mode(rounding_of(core_->isa));
+  begin_slice();
+  drive();
+}
+
+void Executor::run_slice() {
+  const FloatMode float_mode(rounding_of(core_->isa));
+  machine::Core& core = *core_;
+  machine::State& state = core.state;
+  auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
+  begin_slice();
   while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
-    if (storage.text_version() != text_version_) catch_up_with_text();
-    if (spu != nullptr && state[machine::slot::interrupts_enabled] != 0) spu->take_interrupt();
+    prepare();
     if (core.checker != nullptr) {
       // Only the interpreter reports loads and stores.
       if (spu != nullptr) core.checker->access(core, state.pc, state.pc, 4, false);
@@ -62,11 +78,7 @@ void Executor::run_slice() {
       interpret_next_ = !code_->interpreter.run_block(core);
       if (!code_->jit && !interpret_next_) code_->interpreter.run_on(core);
     }
-    if (spu != nullptr) {
-      state.pc %= spu::local_store_size;
-    } else if (state.pc == machine::Ppe::return_address) {
-      core.status = Status::stopped;
-    }
+    settle_pc();
   }
 }
 

@@ -1,11 +1,13 @@
 // Drives one core through an engine, a time slice at a time.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "interp/interpreter.hpp"
 #include "jit/jit.hpp"
+#include "machine/ppe.hpp"
 
 namespace synth::runtime {
 
@@ -37,10 +39,35 @@ class Executor {
   /// Runs until the core blocks, stops or has had its share of time. Lets a Trap through.
   void run_slice();
 
+  /// The same for a caller that runs each instruction itself, with `prepare` and then `step`.
+  void run_slice(const std::function<void()>& drive);
+  /// May move the pc to an interrupt handler.
+  void prepare() {
+    if (storage_->text_version() != text_version_) catch_up_with_text();
+    if (core_->isa == Isa::spu && core_->state[machine::slot::interrupts_enabled] != 0)
+      take_interrupt();
+  }
+  /// Returns whether the instruction branched.
+  bool step() {
+    const bool branched = code_->interpreter.step(*core_);
+    settle_pc();
+    return branched;
+  }
+  void settle_pc() {
+    if (core_->isa == Isa::spu) {
+      core_->state.pc %= spu::local_store_size;
+    } else if (core_->state.pc == machine::Ppe::return_address) {
+      core_->status = machine::Status::stopped;
+    }
+  }
+
  private:
+  void begin_slice();
   void catch_up_with_text();
+  void take_interrupt();
 
   std::unique_ptr<machine::Core> core_;
+  const machine::Storage* storage_ = &core_->code();
   std::shared_ptr<Code> code_;
   bool owns_code_ = false;
   u64 text_version_ = 0;

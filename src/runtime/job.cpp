@@ -13,8 +13,10 @@ Result Task::result() const {
   return core().status == machine::Status::stopped ? read_result(*member, core()) : Result{};
 }
 
-Job::Job(Members members, const ProcessorOptions& options, Output& output, bool is_async)
+Job::Job(Members members, const ProcessorOptions& options, Output& output, bool is_async,
+         bool is_timed)
     : is_async(is_async),
+      is_timed(is_timed),
       random(options.seed ? std::make_unique<std::mt19937_64>(*options.seed) : nullptr),
       memory_(make_memory(members)),
       checker_(options.check ? std::make_unique<machine::Checker>() : nullptr),
@@ -48,6 +50,7 @@ void Job::add_tasks(const std::shared_ptr<Member>& member, Model model, u64& sta
     core.checker = checker_.get();
     core.random = random.get();
     core.is_watched = is_async;
+    core.is_timed = is_timed;
   };
   for (int rank = 0; rank < member->workers; ++rank) {
     std::unique_ptr<machine::Core> core;
@@ -177,11 +180,11 @@ bool Job::is_stuck(machine::Hope hope) const {
   });
 }
 
-std::exception_ptr Job::run_slice(Task& task) const noexcept {
+std::exception_ptr Job::run_slice(Task& task, const std::function<void()>* instead) const noexcept {
   machine::Core& core = task.core();
   try {
     try {
-      task.executor.run_slice();
+      instead != nullptr ? (*instead)() : task.executor.run_slice();
       serve(core, output_);
       core.publish_status();
     } catch (const machine::Trap& trap) {

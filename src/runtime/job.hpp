@@ -47,13 +47,16 @@ struct Task {
 class Job {
  public:
   /// With `is_async`, the host may use the arrays while the job runs.
-  Job(Members members, const ProcessorOptions& options, Output& output, bool is_async);
+  Job(Members members, const ProcessorOptions& options, Output& output, bool is_async,
+      bool is_timed = false);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;
 
   /// Runs a time slice of the task, and returns the error that ended it, if one did.
-  std::exception_ptr run_slice(Task& task) const noexcept;
+  /// `instead` takes the place of the slice.
+  std::exception_ptr run_slice(Task& task,
+                               const std::function<void()>* instead = nullptr) const noexcept;
   /// Call when a task is about to run, and once all have ended.
   void set_active(bool active);
   [[nodiscard]] bool is_active() const { return active_; }
@@ -75,6 +78,7 @@ class Job {
   [[nodiscard]] bool has_copies() const { return has_copies_; }
 
   const bool is_async;
+  const bool is_timed;                            // by the cycle model
   const std::unique_ptr<std::mt19937_64> random;  // for a seeded run
 
   // Guarded by the Scheduler's lock

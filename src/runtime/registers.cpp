@@ -74,16 +74,23 @@ const Layout& layout(Isa isa) {
 
 }  // namespace
 
-Registers read_registers(const machine::Core& core) {
-  Registers registers;
-  for (const auto& [name, place] : layout(core.isa)) {
-    registers.emplace_hint(
-        registers.end(), name,
-        std::visit([&](const auto& own) { return RegisterValue(own.get(core.state)); }, place));
+RegisterValue read_register(const machine::Core& core, std::string_view name) {
+  if (name == "fpscr") {
+    const V128 fpscr = core.state.fpscr;
+    return core.isa == Isa::spu ? RegisterValue(fpscr.lanes<u32>()) : u64{fpscr.words[0]};
   }
-  const V128 fpscr = core.state.fpscr;
-  registers["fpscr"] =
-      core.isa == Isa::spu ? RegisterValue(fpscr.lanes<u32>()) : u64{fpscr.words[0]};
+  const auto found = layout(core.isa).find(name);
+  if (found == layout(core.isa).end()) {
+    throw ValueError(fmt::format("{} has no register '{}'",
+                                 core.isa == Isa::spu ? "an SPU" : "a PPE thread", name));
+  }
+  return std::visit([&](const auto& own) { return RegisterValue(own.get(core.state)); },
+                    found->second);
+}
+
+Registers read_registers(const machine::Core& core) {
+  Registers registers{{"fpscr", read_register(core, "fpscr")}};
+  for (const auto& [name, place] : layout(core.isa)) registers[name] = read_register(core, name);
   return registers;
 }
 

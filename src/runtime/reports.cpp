@@ -73,9 +73,7 @@ class Location {
     return text;
   }
 
-  [[nodiscard]] std::string processor() const {
-    return fmt::format("{} {}", program_.isa == Isa::spu ? "SPU" : "PPE thread", task_.number);
-  }
+  [[nodiscard]] std::string processor() const { return name_of(task_); }
 
  private:
   [[nodiscard]] std::string instruction() const {
@@ -101,6 +99,12 @@ class Location {
 };
 
 }  // namespace
+
+std::string name_of(const Task& task) {
+  return fmt::format("{} {}", task.core().isa == Isa::spu ? "SPU" : "PPE thread", task.number);
+}
+
+std::string describe(const Task& task, u64 pc) { return Location(task, pc).describe(); }
 
 Fault make_fault(const Task& task, const machine::Trap& trap) {
   const Location at(task, trap.issuer.core == &task.core() ? trap.issuer.pc : task.core().state.pc);

@@ -6,6 +6,11 @@
 
 namespace synth::runtime {
 
+/// Such as "SPU 3".
+std::string name_of(const Task& task);
+/// The user's line, the processor and the instruction at that address.
+std::string describe(const Task& task, u64 pc);
+
 Fault make_fault(const Task& task, const machine::Trap& trap);
 /// Names what each task that is stuck waits for.
 Deadlock make_deadlock(const Job& job);

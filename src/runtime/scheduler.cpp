@@ -86,7 +86,7 @@ Clock::time_point Scheduler::ring_alarms() {
     if (task->has_alarm) first = std::min(first, task->core().alarm().value_or(first));
   }
   if (first == machine::Core::never) return Clock::time_point::max();
-  const machine::Ticks rest(first - machine::time_base());
+  const machine::Ticks rest(first - machine::host_time_base());
   return Clock::now() + std::chrono::ceil<Clock::duration>(rest);
 }
 

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "machine/time_base.hpp"
 #include "machine/trap.hpp"
 #include "semantics/ppc_integer.hpp"
 
@@ -79,7 +78,7 @@ void refuse_spr(auto& m, int spr) {
 void read_time_base(auto& m, int rt, int spr) {
   if (spr != spr_time_base && spr != spr_time_base_upper) return refuse_spr(m, spr);
   m.interpret([=](auto& ppe) {
-    ppe.state[slot::gpr(rt)] = machine::time_base() >> (spr == spr_time_base ? 0 : 32);
+    ppe.state[slot::gpr(rt)] = ppe.time_base() >> (spr == spr_time_base ? 0 : 32);
   });
 }
 

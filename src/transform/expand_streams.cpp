@@ -209,6 +209,7 @@ class StreamExpander : public Rewriter {
 
   /// The element's address, and its place in the spare quadword.
   std::pair<Node, Node> locate(ValueId array, ValueId index, DType dtype) {
+    b.space = 0;  // all arrays share it
     const Node address = (*this)[array] + (*this)[index].as(DType::int64) * size_of(dtype);
     return {address, spare_.value() + (address.as(DType::int32) & 15)};
   }

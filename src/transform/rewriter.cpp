@@ -150,6 +150,7 @@ void Rewriter::copy(BlockId block) {
   }
   for (const Statement& statement : source.blocks[block]) {
     b.where = statement.where;
+    b.space = statement.space;
     if (const auto* made = std::get_if<Define>(&statement.what)) {
       values_[made->value] = define(made->value);
     } else {
@@ -157,6 +158,7 @@ void Rewriter::copy(BlockId block) {
     }
   }
   b.where = outer;
+  b.space = 0;
 }
 
 }  // namespace synth::transform

@@ -122,6 +122,10 @@ class Stream {
   /// Makes a literal a value of this stream.
   Expr stage(const Term& term);
 
+  /// Whether generated SPU code is scheduled, paired, hinted and pipelined. It is by default.
+  [[nodiscard]] bool optimize() const { return optimizes_; }
+  void set_optimize(bool optimize);
+
   [[nodiscard]] std::vector<std::uint32_t> words() const;
   /// Source for GNU as. With `source`, comments show the lines of the program that made it.
   [[nodiscard]] std::string listing(bool source = false) const;
@@ -138,6 +142,7 @@ class Stream {
   std::shared_ptr<kernel::Recorder> recorder_;
   std::shared_ptr<const object::Program> base_;
   int base_words_ = 0;
+  bool optimizes_ = true;
   mutable std::shared_ptr<const object::Program> program_;
   mutable std::uint64_t program_revision_ = 0;
 };
@@ -157,5 +162,9 @@ using InstructionStream = StreamFor<Isa::ppc>;
 namespace spu {
 using InstructionStream = StreamFor<Isa::spu>;
 }  // namespace spu
+
+/// A finished copy of SPU code in which the optimiser has reordered, paired and hinted the
+/// hand-written instructions too.
+spu::InstructionStream schedule(const Stream& c);
 
 }  // namespace synth

@@ -25,6 +25,8 @@ class Group {
   // Each call is a new run, and returns an entry for each `add`.
   std::vector<Results> run(Timeout timeout = {}) const;  // NOLINT(*-nodiscard): often all are void
   [[nodiscard]] std::vector<std::vector<Thread>> start() const;
+  /// Runs on the cycle model. The results are those of all workers, in order.
+  [[nodiscard]] Profile profile(Timeout timeout = {}, const Progress& progress = {}) const;
 
  private:
   struct Part {

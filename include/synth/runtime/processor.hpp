@@ -5,6 +5,7 @@
 #include <string>
 
 #include "synth/kernel/stream.hpp"
+#include "synth/runtime/profile.hpp"
 #include "synth/runtime/thread.hpp"
 
 namespace synth {
@@ -62,6 +63,9 @@ class Kernel {
   [[nodiscard]] Results run(std::span<const Argument> arguments) const;
   /// Returns at once, with a Thread for each worker.
   [[nodiscard]] std::vector<Thread> start(std::span<const Argument> arguments = {}) const;
+  /// Runs on the cycle model, which takes no notice of `check` and `seed`.
+  [[nodiscard]] Profile profile(std::span<const Argument> arguments = {},
+                                const Progress& progress = {}) const;
 
   template <std::convertible_to<Argument>... Arguments>
   Results operator()(const Arguments&... arguments) const {
@@ -74,6 +78,7 @@ class Kernel {
 
  private:
   friend class Processor;
+  friend class Debugger;
   friend class Group;
   friend class Thread;
   Kernel() = default;
@@ -109,6 +114,17 @@ class Processor {
   template <class T = void, std::convertible_to<Argument>... Arguments>
   T execute(const Stream& c, const Arguments&... arguments) const {
     return execute<T>(c, RunOptions{}, arguments...);
+  }
+
+  /// Runs the stream on the cycle model.
+  template <std::convertible_to<Argument>... Arguments>
+  [[nodiscard]] Profile profile(const Stream& c, const RunOptions& options,
+                                const Arguments&... arguments) const {
+    return compile(c, options).profile(std::array<Argument, sizeof...(Arguments)>{arguments...});
+  }
+  template <std::convertible_to<Argument>... Arguments>
+  [[nodiscard]] Profile profile(const Stream& c, const Arguments&... arguments) const {
+    return profile(c, RunOptions{}, arguments...);
   }
 
  private:
