@@ -21,11 +21,21 @@ bool names_element(const Array& array, const py::tuple& parts) {
                       [](py::handle part) { return py::isinstance<py::slice>(part); });
 }
 
-Element element(const Array& array, const py::tuple& parts) {
+std::vector<Term> to_terms(const py::tuple& parts) {
   std::vector<Term> subscripts;
   for (const py::handle part : parts) subscripts.push_back(to_term(part));
-  return array.at(subscripts);
+  return subscripts;
 }
+
+Element element(const Array& array, const py::tuple& parts) { return array.at(to_terms(parts)); }
+
+struct Vectors {
+  Array array;
+
+  [[nodiscard]] Element at(py::handle key) const {
+    return array.vector_at(to_terms(as_tuple(key)));
+  }
+};
 
 Array view(Array array, const py::tuple& parts) {
   int axis = 0;
@@ -49,6 +59,12 @@ Array view(Array array, const py::tuple& parts) {
 Element to_element(const Array& array, py::handle key) { return element(array, as_tuple(key)); }
 
 void bind_arrays(py::module_& module) {
+  py::class_<Vectors>(module, "Vectors", "An array whose last subscript counts whole vectors.")
+      .def("__getitem__",
+           [](const Vectors& self, py::handle key) { return self.at(key).read(caller()); })
+      .def("__setitem__", [](const Vectors& self, py::handle key,
+                             py::handle value) { self.at(key).assign(to_term(value)); })
+      .attr("__iter__") = py::none();
   py::class_<Array>(
       module, "Array",
       "An array parameter, a local array, a buffer of a stream, or a view of one of those.")
@@ -61,6 +77,9 @@ void bind_arrays(py::module_& module) {
           [](const Array& self, py::handle number) { return self.on_spu(to_term(number)); },
           py::arg("number"),
           "The same local array in another SPU of the run, as an array in main memory.")
+      .def_property_readonly(
+          "vectors", [](const Array& self) { return Vectors{self}; },
+          "`a.vectors[i, j]` is the j-th register of neighbouring elements in row i.")
       .def_property_readonly("ndim", &Array::ndim, "The number of axes.")
       .def_property_readonly(
           "size", [](const Array& self) { return self.size(caller()); },

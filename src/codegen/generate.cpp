@@ -22,11 +22,9 @@ optimizer::Notes make_notes(const MachineCode& code, const kernel::Tree& tree, s
   optimizer::Notes notes;
   for (const Item& item : code.items) {
     const bool is_pinned = optimize != Optimize::everything && (item.raw || item.run.count > 0);
-    notes.spaces.insert(notes.spaces.end(), item.size() / 4, item.space);
-    notes.pinned.insert(notes.pinned.end(), item.size() / 4, is_pinned);
+    notes.words.insert(notes.words.end(), item.size() / 4, {item.space, is_pinned, item.pipelines});
   }
-  notes.spaces.resize(words);
-  notes.pinned.resize(words);
+  notes.words.resize(words);
   for (int reg = 0; reg < 128; ++reg)
     notes.reserved[reg] = tree.raw_usage.names(isa::Kind::spu, reg);
   for (int i = 0; tree.signature.result && i < most_results; ++i)
@@ -86,13 +84,7 @@ object::Program generate(const kernel::Tree& tree, Optimize optimize) {
   }
   if (optimize == Optimize::nothing) return program;
   const optimizer::Notes notes = make_notes(code, tree, program.words.size(), optimize);
-  try {
-    return optimizer::optimize(program, &notes);
-  } catch (const SynthesisError&) {
-    // Unasked, the optimiser leaves alone what has no room to grow or cannot be moved.
-    if (optimize == Optimize::everything) throw;
-    return program;
-  }
+  return optimizer::optimize(program, &notes);
 }
 
 }  // namespace synth::codegen

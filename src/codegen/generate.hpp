@@ -8,6 +8,7 @@ namespace synth::codegen {
 /// Which instructions of a generated SPU kernel the optimiser may change.
 enum class Optimize : std::uint8_t { nothing, generated, everything };
 
+/// Throws optimizer::Refusal if it cannot.
 object::Program generate(const kernel::Tree& tree, Optimize optimize);
 
 /// Appends the raw instructions of `tree`, and nothing else, to a finished program.

@@ -35,6 +35,7 @@ struct Item {
   bool is_move = false;  // operand 0 = operand 1
   Flow flow = Flow::plain;
   kernel::Space space = 0;
+  bool pipelines = true;  // for the branch that closes a loop
 
   [[nodiscard]] int size() const { return instruction ? 4 : 4 * run.count; }
 };

@@ -63,7 +63,17 @@ std::pair<Reg, int> SpuSelector::quadword_address(ValueId base, ValueId index, s
               : std::pair(add_constant(address, offset), 0);
 }
 
+std::optional<std::int64_t> SpuSelector::fixed_address(ValueId base, ValueId index,
+                                                       std::int64_t offset, Type type) const {
+  constexpr std::int64_t last = spu::local_store_size - 16;
+  const auto address =
+      type.is_vector() && index == none ? immediate(base, -offset, last - offset) : std::nullopt;
+  return address ? std::optional((*address + offset) & ~15) : std::nullopt;
+}
+
 Reg SpuSelector::load(const Value& value) {
+  if (const auto fixed = fixed_address(value.args[0], value.args[1], value.number, value.type))
+    return make(spu::lqa, *fixed);
   const auto [address, offset] =
       quadword_address(value.args[0], value.args[1], value.number, value.type);
   const Reg quadword = make(spu::lqd, offset, address);
@@ -76,6 +86,8 @@ Reg SpuSelector::load(const Value& value) {
 void SpuSelector::store(const kernel::Store& store) {
   const Type type = tree[store.value].type;
   Reg value = reg(store.value);
+  if (const auto fixed = fixed_address(store.address, store.index, store.offset, type))
+    return static_cast<void>(emit(spu::stqa(value, *fixed)));
   const auto [address, offset] = quadword_address(store.address, store.index, store.offset, type);
   if (!type.is_vector()) {
     const int size = size_of(type.dtype);
@@ -117,7 +129,7 @@ void SpuSelector::repeat(const kernel::Repeat& repeat) {
   select(repeat.body);
   copy(counter, wide ? add64(counter, constant(DType::int64, -repeat.step))
                      : add_constant(counter, -repeat.step));
-  emit(spu::brnz(positive(), top));
+  emit(spu::brnz(positive(), top)).pipelines = repeat.pipelines;
   leave_loop();
   bind(end);
 }

@@ -32,6 +32,9 @@ class SpuSelector final : public Selector {
   Reg load(const Value& value);
   /// A register and a displacement that lqd and stqd accept.
   std::pair<Reg, int> quadword_address(ValueId base, ValueId index, std::int64_t offset, Type type);
+  /// For lqa and stqa.
+  [[nodiscard]] std::optional<std::int64_t> fixed_address(ValueId base, ValueId index,
+                                                          std::int64_t offset, Type type) const;
   Reg load_word(std::uint32_t word);
   Reg add_constant(Reg x, std::int64_t number);
 

@@ -88,6 +88,14 @@ Element Array::at(std::span<const Term> subscripts) const {
   return {handle_, {position.id(), position.lanes()}};
 }
 
+Element Array::vector_at(std::span<const Term> subscripts) const {
+  Recorder& r = handle_.recorder->at(subscripts.empty() ? Where() : subscripts[0].where);
+  std::vector<kernel::ValueId> indices;
+  for (const Term& subscript : subscripts) indices.push_back(r.operand(subscript));
+  const auto [array, position] = kernel::whole_vector(r, handle_.id, indices);
+  return {{handle_.recorder, array}, position};
+}
+
 Array Array::take(const Term& index, int axis) const {
   Recorder& r = handle_.recorder->at(index.where);
   if (ndim() == 1) r.fail("array '" + name() + "' has one dimension; subscript it");

@@ -24,14 +24,25 @@ Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op 
 
 using codegen::Optimize;
 
+object::Program generate(const kernel::Tree& tree, bool buffered, Optimize optimize) {
+  const bool interleaves = tree.isa == Isa::spu && optimize != Optimize::nothing;
+  try {
+    return codegen::generate(transform::lower(tree, {buffered, interleaves}), optimize);
+  } catch (const optimizer::Refusal&) {
+    // Unasked, the optimiser leaves alone what it cannot handle.
+    if (optimize == Optimize::everything) throw;
+    return generate(tree, buffered, Optimize::nothing);
+  }
+}
+
 object::Program finish(const kernel::Tree& tree, Optimize optimize) {
   if (!tree.is_generated()) return codegen::generate(tree, Optimize::nothing);
-  object::Program program = codegen::generate(transform::lower(tree), optimize);
+  object::Program program = generate(tree, true, optimize);
   const auto& parameters = tree.signature.parameters;
   const bool may_overlap = std::ranges::count_if(parameters, &object::Parameter::rank) > 1 &&
                            std::ranges::any_of(parameters, &object::Parameter::written);
   if (tree.signature.reorders && !tree.reordered_by_hand && may_overlap) {
-    object::Program twin = codegen::generate(transform::lower(tree, false), optimize);
+    object::Program twin = generate(tree, false, optimize);
     twin.signature.reorders = false;
     twin.signature.disjoint.clear();
     program.for_overlap = std::make_shared<object::Program>(std::move(twin));

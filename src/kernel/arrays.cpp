@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "kernel/allocator.hpp"
 #include "object/abi.hpp"
@@ -37,11 +38,16 @@ ArrayInfo begin_view(Recorder& r, int array) {
   return view;
 }
 
+bool is_whole_quadwords(Recorder& r, ValueId count, int size) {
+  const auto known = r.uniform(count);
+  return known && known->bits * size % 16 == 0;
+}
+
 void advance(Recorder& r, ArrayInfo& view, Node index, ValueId stride) {
   const Node address(r, view.address);
   const Node offset = (index * Node(r, stride)).as(address.dtype()) * size_of(view.dtype);
-  const auto known = r.uniform(offset.id());
-  view.aligned &= known && known->bits % 16 == 0;
+  view.aligned &=
+      is_whole_quadwords(r, offset.id(), 1) || is_whole_quadwords(r, stride, size_of(view.dtype));
   view.address = (address + offset).id();
 }
 
@@ -50,14 +56,22 @@ void require_integer(Recorder& r, Node index) {
     r.fail_type("a subscript must be an integer, not " + index.type().str());
 }
 
+void require_rank(Recorder& r, const ArrayInfo& info, std::size_t subscripts) {
+  if (subscripts != info.axes.size())
+    r.fail(fmt::format("array '{}' has {} dimensions, and there are {} subscripts", info.name,
+                       info.axes.size(), subscripts));
+}
+
 /// A constant counts from the end if it is negative.
-Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node index) {
+Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node index,
+                   int lanes = 1) {
   require_integer(r, index);
-  const Node extent = Node(r, info.axes[axis].extent).as(DType::int64);
+  const Node elements = Node(r, info.axes[axis].extent).as(DType::int64);
+  const Node extent = lanes == 1 ? elements : elements >> std::countr_zero(unsigned(lanes));
   const std::string place = info.axes.size() > 1 ? fmt::format("axis {} of ", axis) : "";
-  const std::string tail =
-      fmt::format(" is outside {}{}array '{}', which has {{extent}} elements", place,
-                  &info != &r.arrays[info.root] ? "a view of " : "", info.name);
+  const std::string tail = fmt::format(" is outside {}{}array '{}', which has {{extent}} {}", place,
+                                       &info != &r.arrays[info.root] ? "a view of " : "", info.name,
+                                       lanes == 1 ? "elements" : "whole vectors");
   if (const auto number = r.uniform(index.id());
       number && is_signed(number->dtype) && number->as<std::int64_t>() < 0 && index.lanes() == 1) {
     r.check(extent + index.as(DType::int64), extent, "index " + number->str() + tail);
@@ -224,9 +238,7 @@ int flatten(Recorder& r, int array) {
 
 Node position_of(Recorder& r, int array, std::span<const ValueId> indices) {
   const ArrayInfo& info = info_of(r, array);
-  if (indices.size() != info.axes.size())
-    r.fail(fmt::format("array '{}' has {} dimensions, and there are {} subscripts", info.name,
-                       info.axes.size(), indices.size()));
+  require_rank(r, info, indices.size());
   int lanes = 1;
   for (const ValueId index : indices) {
     if (lanes > 1 && r.type(index).is_vector() && r.type(index).lanes != lanes)
@@ -241,6 +253,19 @@ Node position_of(Recorder& r, int array, std::span<const ValueId> indices) {
     position = position ? *position + term : term;
   }
   return position.value();
+}
+
+ElementInfo whole_vector(Recorder& r, int array, std::span<const ValueId> indices) {
+  require_rank(r, info_of(r, array), indices.size());
+  if (std::ranges::any_of(indices, [&](ValueId index) { return r.type(index).is_vector(); }))
+    r.fail_type("the subscripts of a whole vector must be scalars");
+  for (const ValueId index : indices.first(indices.size() - 1))
+    array = fix_axis(r, array, 0, {r, index});
+  const ArrayInfo& row = info_of(r, flatten(r, array));
+  const int lanes = 16 / size_of(row.dtype);
+  const Node position =
+      checked_index(r, row, 0, {r, indices.back()}, lanes) * lanes * Node(r, stride_of(r, row, 0));
+  return {array, {.value = position.id(), .lanes = lanes, .whole = true}};
 }
 
 }  // namespace synth::kernel

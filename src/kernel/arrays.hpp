@@ -40,6 +40,9 @@ struct ElementInfo {
   Element::Position position;
 };
 
+/// A register of neighbours, whose last subscript counts vectors. It is in arrays.cpp.
+ElementInfo whole_vector(Recorder& r, int array, std::span<const ValueId> indices);
+
 Node load_element(Recorder& r, const ElementInfo& element);
 void store_element(Recorder& r, const ElementInfo& element, ValueId value);
 

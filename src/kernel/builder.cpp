@@ -139,24 +139,32 @@ ValueId Builder::read(VariableId variable, BlockId home) {
   return last;
 }
 
+bool Builder::always_holds(ValueId index, ValueId extent) const {
+  const auto number = uniform(index);
+  const auto limit = uniform(extent);
+  return number && limit && number->bits < limit->bits;
+}
+
 void Builder::add(decltype(Statement::what) what) {
+  if (const auto* check = std::get_if<Check>(&what);
+      check != nullptr && always_holds(check->index, check->extent))
+    return;
   const auto now = static_cast<ValueId>(tree.values.size());
   const auto changes = [&](VariableId variable) {
     if (variable < std::ssize(last_read_)) last_read_[variable] = none;
   };
   std::visit(
-      Overloaded{
-          [&](const Assign& s) { changes(s.variable); },
-          [&](const Repeat& s) { changes(s.counter); },
-          [&](const Bind& /*s*/) {
-            blocks_[block()].first_usable = first_read_ = first_load_ = now;
-          },
-          [&](const Raw& /*s*/) { first_read_ = first_load_ = now; },
-          [&](const Call& /*s*/) { first_read_ = first_load_ = now; },
-          [](const Check& /*s*/) {
-          },  // A read that left the second branch now stands before what the first one assigns.
-          [&](const If& s) { first_read_ = s.otherwise != none ? now : first_read_; },
-          [&](const auto& /*s*/) { first_load_ = now; }},
+      Overloaded{[&](const Assign& s) { changes(s.variable); },
+                 [&](const Repeat& s) { changes(s.counter); },
+                 [&](const Bind& /*s*/) {
+                   blocks_[block()].first_usable = first_read_ = first_load_ = now;
+                 },
+                 [&](const Raw& /*s*/) { first_read_ = first_load_ = now; },
+                 [&](const Call& /*s*/) { first_read_ = first_load_ = now; },
+                 [](const Check& /*s*/) {},
+                 // A read that left the second branch now stands before what the first one assigns.
+                 [&](const If& s) { first_read_ = s.otherwise != none ? now : first_read_; },
+                 [&](const auto& /*s*/) { first_load_ = now; }},
       what);
   open_run_ = nullptr;
   tree.blocks[block()].push_back({std::move(what), where, space});

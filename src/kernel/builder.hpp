@@ -30,6 +30,8 @@ class Builder {
   /// `home` may be a block around the current one, if the variable keeps its value from there.
   ValueId read(VariableId variable, BlockId home = none);
 
+  /// Of a Check.
+  [[nodiscard]] bool always_holds(ValueId index, ValueId extent) const;
   void add(decltype(Statement::what) what);
   void add(Loop loop);
   /// These return the instruction's index.

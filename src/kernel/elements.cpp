@@ -26,6 +26,8 @@ class Accessor {
     value = value.as(stored_);
     if (element_.lanes == 1) return put(position_, value);
     const std::optional<Node> active = r_.active_lanes(element_.lanes);
+    if (is_all_inside())
+      return put(position_, active ? active->select(value, get(position_, element_.lanes)) : value);
     if (has_whole_tail())
       return put(position_, active.value().select(value, get(position_, element_.lanes)));
     const auto by_lane = [&] {
@@ -47,6 +49,9 @@ class Accessor {
  private:
   [[nodiscard]] bool is_contiguous() const {
     return element_.active != none && array_.contiguous && !remote_;
+  }
+  [[nodiscard]] bool is_all_inside() const {
+    return element_.whole && array_.contiguous && !remote_;
   }
   /// Whether the last vector may be moved whole. Only a root array is padded to a line.
   [[nodiscard]] bool has_whole_tail() const {
@@ -86,7 +91,7 @@ class Accessor {
   }
 
   Node load_vector() {
-    if (has_whole_tail()) return get(position_, element_.lanes);
+    if (is_all_inside() || has_whole_tail()) return get(position_, element_.lanes);
     const Cell result(Node::of(r_, stored_, 0).splat(element_.lanes));
     const auto by_lane = [&] {
       for (int lane = 0; lane < element_.lanes; ++lane) {

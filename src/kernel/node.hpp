@@ -146,8 +146,8 @@ void when(Node condition, auto body) {
   if (known->bits != 0) body();
 }
 
-void repeat(const Cell& counter, std::int64_t step, Builder& b, auto body) {
-  b.add(Repeat{counter.id(), step, b.nested(body)});
+void repeat(const Cell& counter, std::int64_t step, Builder& b, auto body, bool pipelines = true) {
+  b.add(Repeat{counter.id(), step, b.nested(body), pipelines});
 }
 
 void repeat_while(Builder& b, auto condition, auto body) {

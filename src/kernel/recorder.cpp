@@ -170,9 +170,7 @@ Node Recorder::worker_value(Op op) {
 }
 
 void Recorder::check(Node index, Node extent, std::string message) {
-  const auto number = uniform(index.id());
-  const auto limit = uniform(extent.id());
-  if (number && limit && number->bits < limit->bits) return;
+  if (always_holds(index.id(), extent.id())) return;
   tree.messages.push_back(std::move(message));
   add(Check{index.id(), extent.id(), static_cast<int>(tree.messages.size()) - 1});
 }

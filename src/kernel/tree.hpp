@@ -254,6 +254,7 @@ struct Repeat {
   VariableId counter;
   std::int64_t step;
   BlockId body;
+  bool pipelines;  // unless it has few trips, or its body is many steps side by side already
 };
 
 struct Statement {

@@ -38,6 +38,7 @@ struct Op {
   int hinted = none;  // the label of the block that a hint's branch ends
   /// Accesses in different spaces never meet. 0 may be any.
   std::uint8_t space = 0;
+  bool pipelines = true;  // for the branch that closes a loop
 
   static Op of(std::uint32_t word, int origin);
   static Op of(const Instruction& instruction, int origin) {

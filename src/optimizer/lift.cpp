@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "optimizer/passes.hpp"
-#include "synth/support/error.hpp"
 
 namespace synth::optimizer {
 namespace {
@@ -33,7 +32,7 @@ class Lifter {
 
   Code run() {
     if (program_.has_addresses && program_.address_uses.empty())
-      throw SynthesisError("code from an ELF file does not say where its addresses are");
+      throw Refusal("code from an ELF file does not say where its addresses are");
     find_instructions();
     for (const object::AddressUse& use : program_.address_uses) note_address(use);
     for (int i = 0; i < text_; ++i) find_starts(i);
@@ -52,7 +51,7 @@ class Lifter {
 
  private:
   [[noreturn]] void refuse(int word, const char* problem) const {
-    throw SynthesisError(program_.lines[word].prefix(problem));
+    throw Refusal(program_.lines[word].prefix(problem));
   }
   [[nodiscard]] bool is_code(int address) const {
     return address < 4 * text_ && kinds_[address / 4] != Kind::data;
@@ -83,9 +82,10 @@ class Lifter {
       Op& op = ops_[i];
       if (!is_argument) op = Op::of(program_.words[i], i);
       find_target(op);
-      if (notes_ != nullptr) op.space = notes_->spaces[i];
-      kinds_[i] =
-          is_fence(op) || (notes_ != nullptr && notes_->pinned[i]) ? Kind::fixed : Kind::free;
+      const Notes::Word note = notes_ != nullptr ? notes_->words[i] : Notes::Word();
+      op.space = note.space;
+      op.pipelines = note.pipelines;
+      kinds_[i] = is_fence(op) || note.is_pinned ? Kind::fixed : Kind::free;
       if (op.branches() && op.target) pending.push_back(op.target->offset / 4);
       if (!op.leaves() && (!op.stops() || is_callback(op))) pending.push_back(i + 1);
     }

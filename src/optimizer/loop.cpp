@@ -159,7 +159,8 @@ class Analysis {
 std::optional<Loop> Loop::of(const Block& block) {
   const Op* branch = block.branch();
   if (block.kind != Block::Kind::free || block.destination() != block.label ||
-      block.ops.size() > longest || (!branch->is(spu::brnz) && !branch->is(spu::brz)))
+      block.ops.size() > longest || !branch->pipelines ||
+      (!branch->is(spu::brnz) && !branch->is(spu::brz)))
     return std::nullopt;
   return Analysis(block).run();
 }

@@ -4,7 +4,6 @@
 
 #include "optimizer/addresses.hpp"
 #include "optimizer/passes.hpp"
-#include "synth/support/error.hpp"
 
 namespace synth::optimizer {
 namespace {
@@ -53,7 +52,8 @@ object::Program finish(Code code, const object::Program& program, bool pipelines
 }  // namespace
 
 object::Program optimize(const object::Program& program, const Notes* notes) {
-  object::check_fits_local_store(program);
+  if (4 * program.words.size() + program.zeros > spu::local_store_size)
+    throw Refusal("the program does not fit the local store");
   Code code = lift(program, notes);
   const Room room = find_room(code, program);
   find_liveness(code);
@@ -66,9 +66,8 @@ object::Program optimize(const object::Program& program, const Notes* notes) {
   }
   const std::string problem = fmt::format("the scheduled program has {} bytes", size);
   if (room.user == none)
-    throw SynthesisError(
-        fmt::format("{}, and the local store has room for {}", problem, room.bytes));
-  throw SynthesisError(program.lines[room.user].prefix(
+    throw Refusal(fmt::format("{}, and the local store has room for {}", problem, room.bytes));
+  throw Refusal(program.lines[room.user].prefix(
       fmt::format("{}, and would cover the address 0x{:x} that is used here; use a label", problem,
                   room.bytes)));
 }

@@ -5,12 +5,18 @@
 // Elements whose subscripts are affine in i get a pointer that moves with the loop. Those that
 // differ by a constant share one. Stores that may be unaligned are slow, so the groups of an inner
 // loop get a second copy for when they turn out to be aligned.
+//
+// For the SPU's optimiser, a short vector loop is unrolled until its copies can fill each other's
+// latencies. That saves its counting too, which pipelining would not.
+#include <climits>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "object/abi.hpp"
 #include "synth/support/error.hpp"
 #include "transform/affine.hpp"
+#include "transform/linear_sum.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
 #include "transform/unaligned.hpp"
@@ -20,8 +26,11 @@ namespace {
 
 /// Keeps a displacement inside every load and store.
 constexpr std::int64_t max_offset = 30000;
+/// Leaves room in a displacement for unrolling and pipelining.
+constexpr std::int64_t spu_reach = 4096;
 /// For one loop. More would only be spilled.
 constexpr std::size_t max_pointers = 64;
+constexpr int enough_copies = 8, longest_interleaved = 40;
 
 /// Nested unrolling multiplies the size of a kernel; this refuses it before memory runs out.
 std::int64_t check_unrolled_size(const Tree& tree, BlockId block) {
@@ -44,12 +53,37 @@ std::int64_t check_unrolled_size(const Tree& tree, BlockId block) {
   return size;
 }
 
-class LoopExpander : public Rewriter {
-  using Rewriter::Rewriter;
+/// About how many instructions a step of a vector loop takes; nothing unless it is straight code.
+std::optional<int> estimate_length(const Tree& tree, const Loop& loop) {
+  int length = 0;
+  for (const Statement& statement : tree.blocks[loop.body]) {
+    const auto* define = std::get_if<Define>(&statement.what);
+    const auto* store = std::get_if<StoreElement>(&statement.what);
+    if (std::holds_alternative<Assign>(statement.what)) continue;
+    if (store != nullptr) length += store->access == Access::direct ? 1 : 8;
+    if (define == nullptr && store == nullptr) return std::nullopt;
+    if (define == nullptr) continue;
+    const Value& value = tree[define->value];
+    if (has_effect(value.op) || (value.op >= Op::div && value.op <= Op::floor_mod) ||
+        (value.op >= Op::sqrt && value.op <= Op::log))
+      return std::nullopt;
+    const DType dtype = value.type.dtype;
+    const int each = value.op == Op::read || value.op == Op::view ? 0
+                     : size_of(dtype) == 8                        ? 3
+                     : value.op == Op::mul && !is_float(dtype)    ? 5
+                                                                  : 1;
+    length += each * std::max(1, value.type.lanes * size_of(dtype) / 16);
+  }
+  return length;
+}
 
-  /// In the source: an array's address, a subscript without its constant addend, and an element
-  /// size.
-  using Key = std::tuple<ValueId, ValueId, int>;
+class LoopExpander : public Rewriter {
+ public:
+  LoopExpander(const Tree& tree, bool interleaves) : Rewriter(tree), interleaves_(interleaves) {}
+
+ private:
+  /// An address in the source: its terms, its element size and its constant.
+  using Key = std::tuple<LinearSum::Terms, int, std::int64_t>;
   struct Pointer {
     std::optional<Node> base;  // if set, the cell is an offset from it that other arrays share
     Cell cell;
@@ -66,24 +100,53 @@ class LoopExpander : public Rewriter {
     }
   };
 
-  [[nodiscard]] std::pair<Key, std::int64_t> split(ValueId array, ValueId index,
-                                                   DType dtype) const {
+  [[nodiscard]] Key key_of(ValueId array, ValueId index, DType dtype) const {
+    const int width = size_of(object::size_dtype(source.isa));
+    LinearSum sum;
+    sum.add(source, array, 1, width);
+    sum.add(source, index, size_of(dtype), width);
+    return {std::move(sum.terms), size_of(dtype), sum.constant};
+  }
+  /// The entry from which a displacement reaches that address.
+  [[nodiscard]] auto find_near(auto& entries, const Key& key) const {
+    const auto& [terms, size, constant] = key;
+    const std::int64_t reach = source.isa == Isa::spu ? spu_reach : max_offset;
+    const auto found = entries.lower_bound({terms, size, constant - reach});
+    return found != entries.end() && found->first <= Key{terms, size, constant + reach}
+               ? found
+               : entries.end();
+  }
+
+  /// Neighbouring quadwords of an SPU share a base, since it has no other way to add for free.
+  Address near_anchor(const Key& key) {
+    auto anchor = find_near(anchors_, key);
+    if (anchor == anchors_.end() || std::get<0>(key).empty())
+      anchor = anchors_.emplace(key, true).first;
+    const auto& [terms, size, constant] = anchor->first;
+    Node base = Node::of(b, DType::int32, constant);
+    for (const auto& [term, factor] : terms) base = base + (*this)[term].as(DType::int32) * factor;
+    return {base, none, std::get<2>(key) - constant};
+  }
+
+  Address indexed(ValueId array, ValueId index, DType dtype) {
     const Value& value = source[index];
     const bool has_addend = value.op == Op::add && source[value.args[1]].op == Op::constant &&
                             is_signed(value.type.dtype);
     const std::int64_t addend = has_addend ? source[value.args[1]].number : 0;
-    if (addend == 0 || addend > max_offset || addend < -max_offset)
-      return {{array, index, size_of(dtype)}, 0};
-    return {{array, value.args[0], size_of(dtype)}, addend * size_of(dtype)};
+    const bool is_split = addend != 0 && addend <= max_offset && addend >= -max_offset;
+    const Node start = (*this)[array];
+    const Node bytes = (*this)[is_split ? value.args[0] : index].as(start.dtype()) * size_of(dtype);
+    return {start, bytes.id(), is_split ? addend * size_of(dtype) : 0};
   }
 
   Address address_of(ValueId array, ValueId index, Type type) {
-    const auto [key, addend] = split(array, index, type.dtype);
-    const Node start = (*this)[array];
-    Address address{start, none, addend};
-    if (const auto found = pointers_.find(key); found == pointers_.end()) {
-      address.index = ((*this)[std::get<1>(key)].as(start.dtype()) * size_of(type.dtype)).id();
+    const Key key = key_of(array, index, type.dtype);
+    Address address{(*this)[array]};
+    if (const auto found = find_near(pointers_, key); found == pointers_.end()) {
+      address = source.isa == Isa::spu && type.is_vector() ? near_anchor(key)
+                                                           : indexed(array, index, type.dtype);
     } else {
+      address.offset = std::get<2>(key) - std::get<2>(found->first);
       const Pointer& pointer = found->second;
       const Node further = pointer.step * pointer.copy;
       const auto known = b.uniform(further.id());
@@ -120,11 +183,11 @@ class LoopExpander : public Rewriter {
     const Affine affine(source, loop, [&](ValueId id) { return (*this)[id]; });
     std::vector<Key> added;
     std::map<ValueId, Cell> offsets;  // by step
-    const auto consider = [&](ValueId array, ValueId subscript, Type type) {
-      const Key key = split(array, subscript, type.dtype).first;
-      const ValueId index = std::get<1>(key);
-      if (added.size() == max_pointers || pointers_.contains(key) || !affine.contains(array) ||
-          !affine.contains(index) || (affine.is_invariant(array) && affine.is_invariant(index)))
+    const auto consider = [&](ValueId array, ValueId index, Type type) {
+      const Key key = key_of(array, index, type.dtype);
+      if (added.size() == max_pointers || find_near(pointers_, key) != pointers_.end() ||
+          !affine.contains(array) || !affine.contains(index) ||
+          (affine.is_invariant(array) && affine.is_invariant(index)))
         return;
       const Node start = affine.at(array, (*this)[loop.begin]);
       const Node first =
@@ -189,28 +252,37 @@ class LoopExpander : public Rewriter {
     when(~is_aligned, copy_groups);
   }
 
-  void loop(const Loop& loop) override {
+  void loop(const Loop& given) override {
+    Loop loop = given;
+
     const Node begin = (*this)[loop.begin];
     const Node end = (*this)[loop.end];
     const std::vector<Key> keys = add_pointers(loop);
     // The counter is the distance left, less what a step or a group needs beyond its first unit.
     const std::int64_t stride = std::abs(loop.step);
     const std::int64_t step_slack = loop.active != none ? stride - 1 : 0;
-    const std::int64_t group_slack = (loop.unroll - 1) * stride;
+
     const Node span = loop.step > 0 ? end - begin : begin - end;
     const auto known = b.uniform(span.id());
+    const bool interleaves = interleaves_ && loop.active != none && !loop.leaves_early &&
+                             (!known || known->as<std::int64_t>() >= enough_copies * stride) &&
+                             estimate_length(source, loop).value_or(INT_MAX) <= longest_interleaved;
+    if (interleaves) loop.unroll *= (enough_copies + loop.unroll - 1) / loop.unroll;
+    const std::int64_t group_slack = (loop.unroll - 1) * stride;
     const auto may_leave = [&](std::int64_t unit) {
       return !known || known->as<std::int64_t>() % unit != 0;
     };
     const Cell index(begin);
     const Cell counter(span - (step_slack + group_slack));
     by_alignment(loop, [&] {
-      repeat(counter, stride * loop.unroll, b,
-             [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); });
+      repeat(
+          counter, stride * loop.unroll, b,
+          [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); }, !interleaves);
     });
     if (loop.unroll > 1 && may_leave(stride * loop.unroll)) {
       counter.set(*counter + group_slack);
-      repeat(counter, stride, b, [&] { copy_steps(loop, keys, index, 1, begin.like(stride)); });
+      repeat(
+          counter, stride, b, [&] { copy_steps(loop, keys, index, 1, begin.like(stride)); }, false);
     }
     if (loop.active != none && may_leave(stride)) {
       // The counter is read again inside, or the masks would be hoisted out of the branch.
@@ -220,15 +292,18 @@ class LoopExpander : public Rewriter {
     for (const Key& key : keys) pointers_.erase(key);
   }
 
+  const bool interleaves_;
   std::map<Key, Pointer> pointers_;
+  std::map<Key, bool> anchors_;
   std::set<ValueId> aligned_;  // arrays, in this copy of a loop
 };
 
 }  // namespace
 
-Tree expand_loops(const Tree& tree) {
-  check_unrolled_size(tree, 0);
-  return LoopExpander(tree).run();
+Tree expand_loops(const Tree& tree, bool interleaves) {
+  constexpr std::int64_t fills_local_store = 1 << 16;
+  const bool has_room = check_unrolled_size(tree, 0) < fills_local_store;
+  return LoopExpander(tree, interleaves && has_room).run();
 }
 
 }  // namespace synth::transform

@@ -136,7 +136,7 @@ void Rewriter::rewrite(const Statement& statement) {
           },
           [&](const For& s) { loop(source.loops[s.loop]); },
           [&](const Repeat& s) {
-            b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body)});
+            b.add(Repeat{variable(s.counter), s.step, copy_nested(s.body), s.pipelines});
           },
           [&](const auto& s) { b.add(s); },
       },

@@ -76,6 +76,8 @@ def test_gnu_tools_agree_with_the_listing_of_a_generated_kernel(gnu, isa, tmp_pa
     arrays = [synth.vec_iter(c, c.array(name, np.float32)) for name in "xyzr"]
     for x, y, z, r in synth.parallel(synth.unroll(synth.zip_iter(c, *arrays), 2)):
         r.v = synth.vmadd(x, y, z)
+    assert gnu_as(gnu, isa, c.listing(), tmp_path)[: len(c.words())] == c.words()
+    c.optimize = False
     mnemonics = [line.split()[0] for line in objdump(gnu, isa, c.words(), tmp_path)]
     assert mnemonics.count("fma" if isa is spu else "vmaddfp") == 4  # unrolled, rest and tail
     assert gnu_as(gnu, isa, c.listing(), tmp_path)[: len(c.words())] == c.words()

@@ -17,6 +17,7 @@ class Element : public Place {
     int lanes = 1;
     int active = -1;       // for a loop's vector, how many lanes are inside the array
     bool stepped = false;  // a loop's own element, not a subscript
+    bool whole = false;    // a vector of neighbours that are all inside the array
   };
 
   Element(kernel::Handle array, Position position) : Place(std::move(array)), position_(position) {}
@@ -70,6 +71,12 @@ class Array {
   Element operator[](const Term& subscript) const { return at({&subscript, 1}); }
   Element operator()(const Term& first, const auto&... rest) const {
     return at(std::array{first, Term(rest, first.where)...});
+  }
+
+  /// One register of neighbouring elements. The last subscript counts whole vectors.
+  [[nodiscard]] Element vector_at(std::span<const Term> subscripts) const;
+  [[nodiscard]] Element vector(const Term& first, const auto&... rest) const {
+    return vector_at(std::array{first, Term(rest, first.where)...});
   }
 
   /// The view without `axis`, at `index` along it.
