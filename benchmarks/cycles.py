@@ -1,25 +1,26 @@
-"""Modelled cycles: what the SPU optimiser gains, what it costs on the host, and the machine's peaks."""
+"""Modelled cycles: what the SPU optimiser gains, what it costs the host, and the machine's peaks."""
 
+import statistics
 from functools import partial
 
 import numpy as np
+import spu_matrix
 import synth
-from measure import best_times, duration
-from suite_kernels import Kernel
-from synth import spu, syn_iter
+from measure import best_times, duration, print_table
+from suite_kernels import KERNELS, Kernel
+from synth import parallel, spu, stream_buffer, vec_iter
 
 proc = synth.Processor(threads=1)
-SIDE = 64
 
 
 def compare(kernel: Kernel) -> tuple[list[str], float]:
-    cycles, calls, builds, outputs = [], [], [], []
+    cycles, calls, outputs = [], [], []
     large = kernel.make(np.random.default_rng(0), 4_000_000)
 
-    def first_call(optimize: bool) -> None:
+    def first_call(optimize: bool, length: int) -> None:
         c = kernel.stream("SPU", large)
         c.optimize = optimize
-        proc.execute(c, [array[:1000] for array in large])
+        proc.execute(c, [array[:length] for array in large])
 
     for optimize in (False, True):
         arrays = kernel.make(np.random.default_rng(0), 64_000)
@@ -29,29 +30,52 @@ def compare(kernel: Kernel) -> tuple[list[str], float]:
         cycles.append(report.cycles)
         outputs.append((report.result, arrays[-1].tobytes()))
         calls.append(partial(proc.compile(c), *large))
-        builds.append(partial(first_call, optimize))
     assert outputs[0] == outputs[1]
-    (off, on), (first_off, first_on) = best_times(calls, 15), best_times(builds, 15)
-    (modelled,) = best_times([partial(proc.profile, c, large)], 2)
-    speed = proc.profile(c, large).workers[0].instructions / modelled
+    off, on = best_times(calls, 15)
+    firsts = [partial(first_call, o, n) for n in (1000, 1_000_000) for o in (False, True)]
+    (modelling,) = best_times([partial(proc.profile, c, large)], 2)
+    speed = proc.profile(c, large).workers[0].instructions / modelling
     ratio = cycles[1] / cycles[0]
     cells = [f"{cycles[0]:,}", f"{cycles[1]:,}", f"{ratio:.2f}", f"{on / off:.2f}"]
-    cells += [duration(first_off), duration(first_on), f"{speed / 1e6:.0f} M"]
+    cells += [*map(duration, best_times(firsts, 10)), f"{speed / 1e6:.0f} M/s"]
     return [kernel.name, *cells], ratio
 
 
-def matrix_kernel(rows: int, depth: int) -> synth.Stream:
-    """out += a @ b, `times` times. A tile of `rows` rows stays in registers, and each trip of the
-    inner loop takes `depth` columns of a."""
+def stream(squarings: int, double: bool) -> synth.Stream:
     c = spu.InstructionStream()
-    arrays = [c.array(name, np.float32) for name in ("a", "b", "out")]
-    times = c.param("times", np.int32)
-    a, b, out = local = [c.local_array(name, np.float32, SIDE * SIDE) for name in ("a", "b", "out")]
-    for near, far in zip(local, arrays, strict=True):
-        synth.mfc_get(c, near, far)
-    synth.mfc_wait_all(c, 1)
-    for _ in syn_iter(c, times):
-        multiply(c, a, b, out, rows, depth)
-    synth.mfc_put(c, out, arrays[2])
-    synth.mfc_wait_all(c, 1)
+    data = c.array("data", np.float32)
+    for buffer in parallel(stream_buffer(c, data, double=double, save=True)):
+        for x in vec_iter(c, buffer) if squarings else ():
+            for _ in range(squarings):
+                x.v = x * x
     return c
+
+
+def main() -> None:
+    rows, ratios = zip(*(compare(k) for k in KERNELS if "SPU" in k.targets), strict=True)
+    head = ["", "cycles, off", "on", "ratio", "JIT time", "first call, 1,000: off", "on"]
+    print_table("The optimiser", [[*head, "a million: off", "on", "model"], *rows])
+    print(f"Geometric mean of the cycles: {statistics.geometric_mean(ratios):.2f}")
+
+    for depth in (spu_matrix.SIDE, 4):
+        share = spu_matrix.share_of_peak(proc, spu_matrix.build(depth=depth))
+        print(f"64x64 matrices, {depth} columns a trip: {share:.1%} of 25.6 GFLOPS")
+
+    data = np.ones(1 << 21, np.float32)
+    counts = (1, 2, 4, 8)
+    table = [["", *(f"{count} SPUs" for count in counts)]]
+    for name, squarings, double in [("copy", 0, True), ("x**16", 4, False), ("x**16", 4, True)]:
+        reports = [proc.profile(stream(squarings, double), [data], n_spus=n) for n in counts]
+        rates = (f"{2 * data.nbytes / report.seconds / 1e9:.1f}" for report in reports)
+        table.append([f"{name}, {'two buffers' if double else 'one buffer'}", *rates])
+    print_table("GB/s in and out", table)
+    c = stream(4, True)
+    (seconds,) = best_times([partial(proc.profile, c, [data], n_spus=8)], 3)
+    count = sum(worker.instructions for worker in proc.profile(c, [data], n_spus=8).workers)
+    print(
+        f"The model runs the last on 8 SPUs at {count / seconds / 1e6:.0f} M instructions a second"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -46,6 +46,20 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   return scanned;
 }
 
+/// A long block that repeats has translations of its own, and is worth leaving the region for.
+void drop_long_loops(std::map<u64, Scanned>& code, u64 entry) {
+  constexpr u64 long_loop = 4 * 40;
+  for (auto first = code.begin(), last = first; last != code.end();) {
+    const u64 end = last->first;
+    const bool ends_node = last->second.ends_node;
+    const u64 head = last->second.target.value_or(end);
+    ++last;
+    if (head >= first->first && head + long_loop <= end && (entry < head || entry > end))
+      code.erase(code.lower_bound(head), last);
+    if (ends_node) first = last;
+  }
+}
+
 std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse& float_use) {
   Function scratch;
   Builder builder(scratch);
@@ -64,6 +78,7 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse&
   for (const u64 start : starts) {
     if (const auto it = code.find(start); it != code.end()) it->second.starts_node = true;
   }
+  if (text.isa == Isa::spu) drop_long_loops(code, entry);
   float_use = m.float_use;
   return code;
 }

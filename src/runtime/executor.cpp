@@ -63,23 +63,27 @@ void Executor::run_slice() {
   machine::State& state = core.state;
   auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
   begin_slice();
+  const s64 warm_up = code_->warm_up.load(std::memory_order_relaxed);
+  const bool translates = code_->jit && warm_up <= 0;
+  if (warm_up > 0) state[machine::slot::budget] = warm_up;
   while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
     prepare();
     if (core.checker != nullptr) {
       // Only the interpreter reports loads and stores.
       if (spu != nullptr) core.checker->access(core, state.pc, state.pc, 4, false);
       code_->interpreter.run_block(core);
-    } else if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
+    } else if (translates && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
       interpret_next_ = code_->jit->run(core);
       if (spu != nullptr && spu->held_error)
         std::rethrow_exception(std::exchange(spu->held_error, {}));
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);
-      if (!code_->jit && !interpret_next_) code_->interpreter.run_on(core);
+      if (!translates && !interpret_next_) code_->interpreter.run_on(core);
     }
     settle_pc();
   }
+  if (warm_up > 0) code_->warm_up -= warm_up - static_cast<s64>(state[machine::slot::budget]);
 }
 
 }  // namespace synth::runtime

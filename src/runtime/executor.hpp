@@ -21,6 +21,8 @@ struct Code {
   std::vector<u32> words;
   interp::Interpreter interpreter;
   std::optional<jit::Jit> jit;
+  /// How many more instructions are interpreted before translation is worth its time.
+  std::atomic<s64> warm_up = 0;
 };
 
 class Executor {

@@ -25,7 +25,8 @@ enum class Model : std::uint8_t { cell, powerxcell8i };
 enum class SignalMode : std::uint8_t { overwrite, or_ };
 
 struct ProcessorOptions {
-  /// By default the JIT, where the host has one.
+  /// By default the JIT, where the host has one, but SPU code is interpreted until it has run a
+  /// while.
   std::optional<Engine> engine{};
   /// How many host threads run guest code at once. By default, one for each usable core.
   std::optional<int> threads{};
