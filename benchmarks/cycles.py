@@ -1,4 +1,4 @@
-"""Modelled cycles: what the SPU optimiser gains, what it costs the host, and the machine's peaks."""
+"""Modelled cycles: the SPU optimiser's gain, its cost to the host, and the machine's peaks."""
 
 import statistics
 from functools import partial
@@ -46,8 +46,7 @@ def stream(squarings: int, double: bool) -> synth.Stream:
     data = c.array("data", np.float32)
     for buffer in parallel(stream_buffer(c, data, double=double, save=True)):
         for x in vec_iter(c, buffer) if squarings else ():
-            for _ in range(squarings):
-                x.v = x * x
+            x.v = x ** (1 << squarings)
     return c
 
 

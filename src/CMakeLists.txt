@@ -28,3 +28,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   target_sources(synth PRIVATE jit/portable/no_host.cpp)
 endif()
+
+if(SYNTH_PRECOMPILE)
+  target_precompile_headers(synth PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <deque>
+    <functional> <map> <memory> <memory_resource> <mutex> <numeric> <optional> <random> <set> <span>
+    <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+endif()

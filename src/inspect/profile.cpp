@@ -42,7 +42,10 @@ class Collector {
       indices[key] = profile.instructions.size();
       profile.instructions.push_back(instruction);
     }
+    u64 width = 0;
     for (auto [site, times] : first.steps) {
+      width += std::min(times.ends - times.begins, Profile::longest_drawn_stall);
+      if (width > widest_pipeline) break;
       const auto found = indices.find({0, site->address, site->word});
       if (found == indices.end()) continue;
       times.instruction = found->second;
@@ -60,6 +63,7 @@ class Collector {
 
  private:
   using Key = std::tuple<int, u64, u32>;
+  static constexpr u64 widest_pipeline = 80;  // in cycles
 
   static Profile::Instruction describe(const Site& site, int part, Isa isa, Where where) {
     constexpr std::array<std::string_view, 5> units{"integer", "memory", "branch", "float",

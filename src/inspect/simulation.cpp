@@ -105,6 +105,7 @@ void Simulation::run_spu(Worker& worker, Cycle horizon) {
     const bool branched = executor.step();
     if (spu.status == Status::blocked) {
       worker.blocked_at = &site;
+      worker.waits_for = cause_of_wait(worker);
       break;
     }
     const u32 target = branched ? static_cast<u32>(spu.state.pc)
@@ -182,7 +183,7 @@ void Simulation::wake(Cycle now) {
           is_blocked && core.hope() == machine::Hope::time ? core.alarm() : std::nullopt;
       worker.due = alarm ? static_cast<Cycle>(machine::first_cycle_of(*alarm)) : never;
     } else if (was_asleep) {
-      is_blocked ? wait_until(worker, now, cause_of_wait(worker), worker.blocked_at->causes)
+      is_blocked ? wait_until(worker, now, worker.waits_for, worker.blocked_at->causes)
                  : wait_until(worker, now, Cause::idle, worker.idle);
       worker.due = worker.now();
     }

@@ -26,6 +26,7 @@ struct Worker {
   std::unique_ptr<timing::PpePipeline> ppe;
   Cycle due = 0;  // when it next has something to do
   Site* blocked_at = nullptr;
+  Cause waits_for{};
   bool is_asleep = false;
   Cycle atomic_done = 0;
   Causes idle;

@@ -94,12 +94,12 @@ std::string Profile::listing() const {
 }
 
 std::string Profile::pipeline() const {
-  constexpr u64 longest_stall = 24;
   std::string text;
   std::array<bool, cause_names.size()> is_shown{};
   const auto stall = [&](u64 length, Cause cause) {
     is_shown[static_cast<std::size_t>(cause)] |= length != 0;
-    return std::string(std::min(length, longest_stall), marks[static_cast<std::size_t>(cause)]);
+    return std::string(std::min(length, longest_drawn_stall),
+                       marks[static_cast<std::size_t>(cause)]);
   };
   std::size_t column = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -118,7 +118,7 @@ std::string Profile::pipeline() const {
   for (std::size_t i = 0; i < cause_names.size(); ++i) {
     if (is_shown[i]) text += fmt::format("  {} {}", marks[i], name_of(i));
   }
-  return text + fmt::format("  (stalls are drawn up to {} cycles)\n", longest_stall);
+  return text + fmt::format("  (stalls are drawn up to {} cycles)\n", longest_drawn_stall);
 }
 
 std::string Profile::timeline() const {

@@ -130,10 +130,14 @@ class Translator {
     for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
     m_.deferred = node.loop_writes;
     float loop_weight = weight(node.depth);
-    if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->body.length()) {
+    // The few trips that a long widened SPU loop leaves over are not worth a plan and a copy.
+    const bool is_brief =
+        own_loop_ != nullptr && own_loop_->is_tail && text_.isa == Isa::spu && node.length > 24;
+    if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->body.length() &&
+        !is_brief) {
       add_counted_loop(m_, *own_loop_, node, loop_weight);
       loop_weight /= 4;
-    } else if (body != nullptr && body->length() == node.loop_length) {
+    } else if (body != nullptr && body->length() == node.loop_length && !is_brief) {
       drop_checks(n, *body);
     }
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });

@@ -36,15 +36,17 @@ class Lifter {
     find_instructions();
     for (const object::AddressUse& use : program_.address_uses) note_address(use);
     for (int i = 0; i < text_; ++i) find_starts(i);
-    for (const auto& [name, address] : program_.symbols) start_at(static_cast<int>(address));
+
     cut_blocks();
     for (Block& block : code_.blocks) {
       for (Op& op : block.ops) name_places(op);
       if (block.is_open())
         std::erase_if(block.ops, [](const Op& op) { return op.latency() == 0 || is_hint(op); });
     }
-    for (const auto& [name, address] : program_.symbols)
-      code_.symbols[name] = place_of(static_cast<int>(address));
+    for (const auto& [name, address] : program_.symbols) {
+      const Place place = place_of(static_cast<int>(address));
+      if (place.offset == 0 || !is_code(static_cast<int>(address))) code_.symbols[name] = place;
+    }
     choose_registers();
     return std::move(code_);
   }
@@ -121,6 +123,7 @@ class Lifter {
   }
 
   void cut_blocks() {
+    code_.blocks.push_back(code_.new_block());  // a loop at the start gets its hint here
     for (int i = 0; i <= std::ssize(ops_); ++i) {
       if (i == text_ || (i < text_ && starts_[i])) {
         code_.blocks.push_back({code_.labels++, kinds_[i], {}, 4 * i});

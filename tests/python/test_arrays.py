@@ -231,3 +231,24 @@ def test_misuse_is_explained(use, error, text):
     c = ppc.InstructionStream()
     with pytest.raises(error, match=f"test_arrays.py:.*{text}"):
         use(c, c.array("a", np.int32, ndim=2))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.float64])
+@pytest.mark.parametrize("columns", [32, 35])
+@pytest.mark.parametrize("is_local", [False, True])
+def test_whole_vectors(proc, isa, dtype, columns, is_local):
+    values = (np.arange(3 * columns) % 50).astype(dtype).reshape(3, columns)
+    lanes = 16 // values.itemsize
+    c = isa.InstructionStream()
+    a, j = c.array("a", dtype, ndim=2), c.param("j", np.int32)
+    source = c.local_array("copy", values) if is_local else a
+    for i in syn_range(c, 1, 3):
+        a.vectors[i, j] = source.vectors[i, 0] + source[0, ::2].vectors[0]
+    c.ret(source.vectors[0, -1])
+    expected = values.copy()
+    expected[1:, lanes : 2 * lanes] = values[1:, :lanes] + values[0, : 2 * lanes : 2]
+    last = proc.execute(c, [values, 1])
+    assert np.array_equal(values, expected)
+    assert np.array_equal(last, values[0, : columns // lanes * lanes][-lanes:])
+    with pytest.raises(Fault, match=f"which has {columns // lanes} whole vectors"):
+        proc.execute(c, [values, columns // lanes])

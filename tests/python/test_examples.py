@@ -55,6 +55,16 @@ def test_notebook(root):
         assert printed.count(expected) >= 2, "once for each engine"
 
 
+@pytest.mark.parametrize(
+    "name", ["first_kernel", "synthesized_loops", "double_buffering", "tuning_an_spu_loop"]
+)
+def test_notebooks_with_views(root, name):
+    notebook = nbformat.read(root / "examples" / f"{name}.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, timeout=120).execute()
+    outputs = [each for cell in notebook.cells for each in cell.get("outputs", [])]
+    assert sum("text/html" in each.get("data", {}) for each in outputs) >= 2
+
+
 def test_python_blocks_of_the_manual(root):
     """The blocks of one page run in one namespace, and their asserts must hold."""
     for page in [root / "README.md", *root.glob("docs/*.md")]:

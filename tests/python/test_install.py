@@ -11,7 +11,9 @@ CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPAT
 
 
 def run(*command, cwd):
-    subprocess.run(command, check=True, cwd=cwd, env=CLEAN)
+    # Sources are unpacked below `cwd`, where a compiler cache knows them by their relative names.
+    folders = {"TMPDIR": str(cwd), "CCACHE_BASEDIR": str(cwd)}
+    subprocess.run(command, check=True, cwd=cwd, env=CLEAN | folders)
 
 
 def check_python_install(requirement, root, folder):

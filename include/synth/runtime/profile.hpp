@@ -57,6 +57,8 @@ struct Profile {
     std::uint32_t address, size;
   };
 
+  static constexpr std::uint64_t longest_drawn_stall = 24;
+
   Results results;
   /// Until the last worker ends.
   std::uint64_t cycles = 0;
