@@ -13,7 +13,8 @@ endif()
 # The tests change the rounding mode of the host. More optimisation would only slow their build.
 target_compile_options(synth_tests PRIVATE -frounding-math -O1
                        $<TARGET_PROPERTY:synth,COMPILE_OPTIONS>)
-
+# A compiler cache may make __FILE__ relative, and a test reads its own source.
+set_target_properties(synth_tests PROPERTIES CXX_COMPILER_LAUNCHER "")
 
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
