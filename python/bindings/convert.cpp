@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "gil.hpp"
-#include "kernel/recorder.hpp"
 
 namespace synth::python {
 namespace {
@@ -169,10 +168,9 @@ py::dict from_registers(const Registers& registers) {
 }
 
 void issue_warnings(const Stream& c) {
-  for (const Where where : c.recorder()->take_unused()) {
+  for (const auto& [where, text] : c.take_warnings_by_place()) {
     py::module_::import("warnings")
-        .attr("warn_explicit")(kernel::Recorder::unused_warning,
-                               py::module_::import("synth").attr("SynthesisWarning"),
+        .attr("warn_explicit")(to_text(text), py::module_::import("synth").attr("SynthesisWarning"),
                                where.file != nullptr ? where.file : "", where.line);
   }
 }

@@ -41,6 +41,13 @@ Loop range(Stream& c, py::handle start, py::handle stop, std::int64_t step) {
   return {stop.is_none() ? syn_range(c, 0, first, step) : syn_range(c, first, to_term(stop), step)};
 }
 
+Schedule to_schedule(const std::string& name) {
+  if (name == "static") return Schedule::static_;
+  if (name == "dynamic") return Schedule::dynamic;
+  if (name == "guided") return Schedule::guided;
+  throw ValueError("schedule is '" + name + "'; it must be 'static', 'dynamic' or 'guided'");
+}
+
 Loop zip(Stream& c, const py::args& loops) {
   std::vector<Iterator> parts;
   for (const py::handle loop : loops) {
@@ -97,10 +104,29 @@ void bind_iterators(py::module_& module) {
       "it"_a, "n"_a, "Repeats the body n times in each trip around the loop.");
   module.def(
       "parallel",
-      [](const Loop& loop) {
-        return Loop{parallel(loop.iterator), loop.zipped};
+      [](const Loop& loop, const std::string& schedule, std::optional<int> chunk) {
+        return Loop{parallel(loop.iterator, {to_schedule(schedule), chunk.value_or(0)}),
+                    loop.zipped};
       },
-      "it"_a, "Gives each worker one contiguous share of the iterations.");
+      "it"_a, "schedule"_a = "static", "chunk"_a = py::none(),
+      "Shares the iterations among the workers: 'static', 'dynamic' or 'guided', in chunks of that "
+      "many steps.");
+  module.def(
+      "simdize",
+      [](const Loop& loop, bool reorder) {
+        return Loop{simdize(loop.iterator, reorder), loop.zipped};
+      },
+      "it"_a, py::kw_only(), "reorder"_a = false,
+      "Runs a loop over scalars on vectors, with the same result. With `reorder`, a float "
+      "reduction may be combined in another order.");
+  module.def(
+      "sections",
+      [](Stream& c, const py::args& functions) {
+        std::vector<std::function<void()>> bodies;
+        for (const py::handle function : functions) bodies.emplace_back([function] { function(); });
+        sections(c, bodies, caller());
+      },
+      "c"_a, "Calls each function once, to record code that one of the workers runs.");
 }
 
 }  // namespace synth::python

@@ -32,6 +32,7 @@ py::object wrap(Profile profile, const py::object& result) {
     if (line.where.file != nullptr) line.source = source_line(line.where);
   }
   const auto name = [](Cause cause) { return cause_names[static_cast<std::size_t>(cause)]; };
+  const Profile::Overheads& split = profile.overheads;
   const py::dict fields(
       "result"_a = result, "cycles"_a = profile.cycles, "seconds"_a = profile.seconds(),
       "causes"_a = to_dict(profile.causes), "interval"_a = profile.interval,
@@ -62,6 +63,9 @@ py::object wrap(Profile profile, const py::object& result) {
                           [](const Profile::Area& a) {
                             return py::make_tuple(to_text(a.name), a.address, a.size);
                           }),
+      "overheads"_a =
+          py::dict("work"_a = split.work, "lookup"_a = split.lookup, "dma_wait"_a = split.dma_wait,
+                   "write_back"_a = split.write_back, "barrier"_a = split.barrier),
       "warnings"_a = profile.warnings);
   const py::cpp_function as_text([own = std::move(profile)](std::string_view view) {
     return to_text(view == "summary"    ? own.summary()

@@ -130,6 +130,16 @@ void bind_control(py::module_& module, py::class_<Stream>& stream) {
           "locks"_a, "index"_a,
           "`with c.mutex(locks, 0):` runs its body on one worker at a time. The element is 0 while "
           "it is free.")
+      .def(
+          "critical", [](Stream& c) { return c.open_critical(caller()); },
+          "`with c.critical():` runs its body on one worker at a time.")
+      .def(
+          "flush", [](Stream& c) { c.flush(caller()); },
+          "Lets other workers see this one's writes, and this one theirs.")
+      .def(
+          "region", [](Stream& c) { return c.open_region(caller()); },
+          "Under offload, every SPU runs the body of `with c.region():` and shares its parallel "
+          "loops.")
       .def("subroutine", subroutine_decorator,
            "A decorator that records a function once. Give a dtype for each parameter, or (dtype, "
            "lanes) for a vector.");
@@ -202,6 +212,19 @@ void bind_streams(py::module_& module) {
           "The addresses of an assembled or loaded program's labels.")
       .def_property("optimize", &Stream::optimize, &Stream::set_optimize,
                     "Whether generated SPU code is scheduled, paired, hinted and pipelined.")
+      .def(
+          "cache", [](Stream& c, const Array& array, int sets) { c.cache(array, sets, caller()); },
+          "array"_a, "sets"_a = 128,
+          "Sends an SPU's subscripts of the array through a software cache. Call it before any "
+          "array is used.")
+      .def(
+          "report",
+          [](const Stream& c) {
+            return py::module_::import("synth._records").attr("Text")(to_text(c.report()));
+          },
+          "What simdize and offload have done to each loop and subscript, and why.")
+      .def_property_readonly("on_spus", &Stream::on_spus,
+                             "The SPUs' part of an offloaded kernel, to look at.")
       .def("words", &Stream::words, "The machine code.")
       .def("listing", listing, "source"_a = false,
            "The machine code as source for GNU as. With `source`, comments show the lines that "
@@ -210,6 +233,15 @@ void bind_streams(py::module_& module) {
                                      "PowerPC and VMX code for the PPE.");
   add_stream<spu::InstructionStream>(module, "SpuStream", "synth.spu", "Code for an SPU.");
 
+  module.def(
+      "offload",
+      [](const Stream& c, bool buffers, bool simdizes, int cache_sets) {
+        ppc::InstructionStream offloaded = offload(c, {buffers, simdizes, cache_sets});
+        issue_warnings(c);
+        return offloaded;
+      },
+      "c"_a, py::kw_only(), "buffers"_a = true, "simdize"_a = true, "cache_sets"_a = 128,
+      "A finished copy of a PPE kernel that runs its parallel loops and its regions on the SPUs.");
   module.def("schedule", schedule, "c"_a,
              "A finished copy of SPU code with its hand-written instructions reordered, paired and "
              "hinted too.");

@@ -36,6 +36,7 @@ class Report:
     lines: list[Line]  # the costliest first
     steps: list[Step]
     areas: list[Area]
+    overheads: dict[str, int]  # the SPUs' work, lookup, dma_wait, write_back and barrier
     warnings: list[str]
     _text: Callable[[str], str] = field(compare=False)
 

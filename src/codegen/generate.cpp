@@ -8,6 +8,7 @@
 #include "codegen/selector.hpp"
 #include "kernel/allocator.hpp"
 #include "optimizer/optimize.hpp"
+#include "synth/isa/spu.hpp"
 
 namespace synth::codegen {
 namespace {
@@ -50,6 +51,21 @@ object::Program extend(object::Program program, const kernel::Tree& tree) {
   return program;
 }
 
+std::map<int, int> measure(const kernel::Tree& tree) {
+  MachineCode code = select(tree);
+  code.spill_top = spu::local_store_size;
+  assign_registers(code, tree.raw_usage);
+  std::map<int, int> sizes{
+      {kernel::none, 16 * static_cast<int>(code.pool.size()) + code.spill_size}};
+  int subroutine = kernel::none;
+  for (const Item& item : code.items) {
+    if (item.flow == Flow::entry) subroutine = item.subroutine;
+    sizes[subroutine] += item.size();
+    if (item.flow == Flow::exit) subroutine = kernel::none;
+  }
+  return sizes;
+}
+
 object::Program generate(const kernel::Tree& tree, Optimize optimize) {
   const RawUsage& raw = tree.raw_usage;
   MachineCode code = select(tree);
@@ -59,7 +75,7 @@ object::Program generate(const kernel::Tree& tree, Optimize optimize) {
   const int frame_size =
       add_frame(code, assign_registers(code, raw), saves_lr, static_cast<int>(tree.most_allocated));
 
-  object::Program program{.isa = tree.isa, .signature = tree.signature};
+  object::Program program{.isa = tree.isa, .signature = tree.signature, .remarks = tree.remarks};
   program.stack_size = frame_size + (tree.raw.empty() ? 0 : object::hand_written_stack);
   object::Signature& signature = program.signature;
   signature.untyped = signature.parameters.empty() && !signature.takes_rank &&

@@ -1,5 +1,6 @@
 #include "codegen/layout.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "isa/table.hpp"
@@ -9,13 +10,17 @@
 namespace synth::codegen {
 namespace {
 
-std::vector<int> label_addresses(const MachineCode& code, int address) {
+std::vector<int> label_addresses(const MachineCode& code, const kernel::Tree& tree, int start) {
   std::vector<int> addresses(code.labels);
-  for (const Item& item : code.items) {
-    if (item.label >= 0) addresses[item.label] = address;
-    address += item.size();
-  }
-  address = (address + 15) & ~15;
+  const auto place = [&](const std::vector<Item>& items, int address) {
+    for (const Item& item : items) {
+      if (item.label >= 0) addresses[item.label] = address;
+      address += item.size();
+    }
+    return address;
+  };
+  for (const std::vector<Item>& segment : code.segments) place(segment, tree.overlays.address);
+  int address = (place(code.items, start) + 15) & ~15;
   for (const auto& [bytes, label] : code.pool)
     addresses[label] = std::exchange(address, address + 16);
   return addresses;
@@ -63,41 +68,68 @@ std::uint32_t encode(Instruction instruction, int address, const std::vector<int
   return instruction.word();
 }
 
-}  // namespace
-
-void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& program) {
-  const auto start = static_cast<int>(4 * program.words.size());
-  std::vector<int> addresses = label_addresses(code, start);
-  while (lengthen_branches(code, addresses, start)) addresses = label_addresses(code, start);
-  program.words.reserve(code.items.size() + tree.raw.size());
-
-  const auto add = [&](const Instruction& instruction, Where where) {
-    for (std::size_t i = 0; instruction.row().has_label && i < instruction.row().arity; ++i) {
-      if (instruction.is_symbol(i) && instruction.row().fields[i]->role == isa::Role::absolute)
-        program.address_uses.push_back({program.words.size(), true});
-    }
-    try {
-      program.words.push_back(
-          encode(instruction, 4 * static_cast<int>(program.words.size()), addresses));
-    } catch (const SynthesisError& error) {
-      throw SynthesisError(where.prefix(error.what()));
-    }
-    program.lines.add(where);
-  };
-  for (const Item& item : code.items) {
+/// `base` is where the program's first word goes.
+void append(const std::vector<Item>& items, const kernel::Tree& tree,
+            const std::vector<int>& addresses, int base, object::Program& program) {
+  for (const Item& item : items) {
     if (const auto [first, count] = item.run; count > 0) {
       tree.raw.lines.append_words(first, count, program.words);
       program.lines.add(tree.raw.lines, first, count);
     }
     if (!item.instruction) continue;
+    const Instruction& instruction = *item.instruction;
+    const std::size_t word = program.words.size();
     if (item.guard >= 0)
-      program.guards[program.words.size()] = {
-          tree.messages[item.guard], item.instruction->operand(1), item.instruction->operand(2)};
-    add(*item.instruction, item.where);
+      program.guards[word] = {tree.messages[item.guard], instruction.operand(1),
+                              instruction.operand(2)};
+    for (std::size_t i = 0; instruction.row().has_label && i < instruction.row().arity; ++i) {
+      if (instruction.is_symbol(i) && instruction.row().fields[i]->role == isa::Role::absolute)
+        program.address_uses.push_back({word, true});
+    }
+    try {
+      program.words.push_back(encode(instruction, base + 4 * static_cast<int>(word), addresses));
+    } catch (const SynthesisError& error) {
+      throw SynthesisError(item.where.prefix(error.what()));
+    }
+    program.lines.add(item.where);
   }
+}
+
+void take_out_segments(MachineCode& code, const kernel::Overlays& overlays) {
+  code.segments.resize(overlays.count);
+  std::vector<Item>* home = &code.items;
+  for (const Item& item : std::exchange(code.items, {})) {
+    if (const auto found = overlays.segments.find(item.subroutine);
+        found != overlays.segments.end())
+      home = &code.segments[found->second];
+    home->push_back(item);
+    if (item.flow == Flow::exit) home = &code.items;
+  }
+}
+
+}  // namespace
+
+void lay_out(MachineCode& code, const kernel::Tree& tree, object::Program& program) {
+  const kernel::Overlays& overlays = tree.overlays;
+  if (overlays.count > 0) take_out_segments(code, overlays);
+  const auto start = static_cast<int>(4 * program.words.size());
+  std::vector<int> addresses = label_addresses(code, tree, start);
+  while (lengthen_branches(code, addresses, start)) addresses = label_addresses(code, tree, start);
+  program.words.reserve(code.items.size() + tree.raw.size());
+  append(code.items, tree, addresses, 0, program);
   for (const auto& [bytes, label] : code.pool) {
     program.words.resize(addresses[label] / 4);
     for (const std::uint32_t word : kernel::words_of(bytes)) program.words.push_back(word);
+  }
+  for (const std::vector<Item>& segment : code.segments) {
+    object::Program own{.isa = tree.isa, .origin = static_cast<std::uint32_t>(overlays.address)};
+    append(segment, tree, addresses, overlays.address, own);
+    own.text_words = own.words.size();
+    if (4 * std::ssize(own.words) > overlays.size)
+      throw SynthesisError(segment.back().where.prefix("this subroutine has outgrown its overlay"));
+    std::ranges::copy(own.words,
+                      overlays.image->begin() + overlays.size / 4 * std::ssize(program.overlays));
+    program.overlays.push_back(std::move(own));
   }
 }
 

@@ -36,6 +36,7 @@ struct Item {
   Flow flow = Flow::plain;
   kernel::Space space = 0;
   bool pipelines = true;  // for the branch that closes a loop
+  int subroutine = -1;    // for an entry
 
   [[nodiscard]] int size() const { return instruction ? 4 : 4 * run.count; }
 };
@@ -56,6 +57,8 @@ struct MachineCode {
   Isa isa;
   isa::Owner owner;
   std::vector<Item> items{};
+  /// Those of each overlay, once they have been taken out.
+  std::vector<std::vector<Item>> segments{};
   /// By symbol. The bank is the register's Kind, and the tree's variables come first.
   std::vector<regalloc::Variable> registers{};
   int labels = 0;

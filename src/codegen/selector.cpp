@@ -29,7 +29,7 @@ Selector::Selector(const Tree& tree)
 MachineCode Selector::run() {
   receive_arguments();
   begin_body();
-  select(0);
+  select_outermost(0);
   where_ = {};
   bind(end_);
   end_body();

@@ -120,7 +120,11 @@ class Selector {
   // In statements.cpp
   void select(const kernel::Statement& statement);
   void select_raw(const kernel::Raw& run);
+  /// Constants go ahead of each statement of this block.
+  void select_outermost(kernel::BlockId block);
   void select_if(const kernel::If& branch);
+  void select_seldom(const kernel::If& branch);
+  void place_seldom_code();
   void select_while(const kernel::While& loop);
   void select_subroutine(const kernel::Subroutine& subroutine);
   void select_return(const kernel::Return& result, bool is_last);
@@ -130,6 +134,7 @@ class Selector {
   std::map<std::tuple<isa::Kind, DType, std::int64_t, kernel::Bytes>, Reg> constants_;
   std::map<int, SubroutineCode> subroutines_;
   std::vector<Item> nested_;  // the code of the current top-level loop or branch
+  std::vector<Item> seldom_;  // what goes after that
   std::vector<Item>* output_ = &code.items;
   std::vector<Reg> results_;
   Label end_;

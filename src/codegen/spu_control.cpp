@@ -74,6 +74,9 @@ std::optional<std::int64_t> SpuSelector::fixed_address(ValueId base, ValueId ind
 Reg SpuSelector::load(const Value& value) {
   if (const auto fixed = fixed_address(value.args[0], value.args[1], value.number, value.type))
     return make(spu::lqa, *fixed);
+  if (value.type.is_vector() && value.args[1] != none && value.number == 0 &&
+      !tree.uniform(value.args[1]))
+    return make(spu::lqx, reg(value.args[0]), reg(value.args[1]));
   const auto [address, offset] =
       quadword_address(value.args[0], value.args[1], value.number, value.type);
   const Reg quadword = make(spu::lqd, offset, address);
@@ -105,8 +108,11 @@ void SpuSelector::check(const kernel::Check& check) {
 }
 
 void SpuSelector::communicate(const kernel::Statement& statement) {
-  const auto& write = std::get<kernel::WriteChannel>(statement.what);
-  emit(spu::wrch(write.channel, reg(write.value)));
+  if (const auto* write = std::get_if<kernel::WriteChannel>(&statement.what)) {
+    emit(spu::wrch(write->channel, reg(write->value)));
+  } else if (std::get<kernel::Order>(statement.what) == kernel::Order::code) {
+    emit(spu::sync());
+  }
 }
 
 /// A spill of the link itself would come after the call that writes it.

@@ -1,5 +1,6 @@
 // The Selector's handling of statements and control flow.
 #include <algorithm>
+#include <utility>
 
 #include "codegen/selector.hpp"
 
@@ -56,7 +57,34 @@ void Selector::select_raw(const Raw& run) {
   advance_to(run.first + run.count);
 }
 
+void Selector::select_seldom(const If& branch) {
+  const Label aside = code.new_label();
+  const Label back = code.new_label();
+  this->branch(branch.condition, false, aside);
+  select(branch.body);
+  bind(back);
+  std::vector<Item> items;
+  auto* const output = std::exchange(output_, &items);
+  const int depth = std::exchange(depth_, 0);
+  bind(aside);
+  select(branch.otherwise);
+  jump(back);
+  depth_ = depth;
+  output_ = output;
+  seldom_.insert(seldom_.end(), items.begin(), items.end());
+}
+
+void Selector::place_seldom_code() {
+  if (seldom_.empty()) return;
+  const Label past = code.new_label();
+  jump(past);
+  output_->insert(output_->end(), seldom_.begin(), seldom_.end());
+  seldom_.clear();
+  bind(past);
+}
+
 void Selector::select_if(const If& branch) {
+  if (branch.kind == If::Kind::seldom_fails) return select_seldom(branch);
   const std::vector<Statement>& body = tree.blocks[branch.body];
   const auto* leave = body.size() == 1 ? std::get_if<Jump>(&body[0].what) : nullptr;
   const Label otherwise = code.new_label();
@@ -95,15 +123,18 @@ void Selector::select_while(const While& loop) {
   std::rotate(output_->begin() + begin, output_->begin() + body, output_->end());
 }
 
+/// Its constants stay inside, or those of all subroutines would be live everywhere.
 void Selector::select_subroutine(const Subroutine& subroutine) {
   const Label after = code.new_label();
   SubroutineCode& own = subroutines_[subroutine.number] = {code.new_label()};
+  output_ = &code.items;
   jump(after);
   enter_loop();
   bind(own.entry);
   output_->back().flow = Flow::entry;
+  output_->back().subroutine = subroutine.number;
   const Reg return_address = enter_subroutine(own);
-  select(subroutine.body);
+  select_outermost(subroutine.body);
   leave_subroutine(return_address);
   output_->back().flow = Flow::exit;
   leave_loop();
@@ -152,10 +183,14 @@ void Selector::select(const Statement& statement) {
 }
 
 void Selector::select(BlockId block) {
+  for (const Statement& statement : tree.blocks[block]) select(statement);
+}
+
+void Selector::select_outermost(BlockId block) {
   for (const Statement& statement : tree.blocks[block]) {
-    if (block == 0) output_ = &nested_;
+    output_ = &nested_;
     select(statement);
-    if (block != 0) continue;
+    place_seldom_code();
     code.items.insert(code.items.end(), nested_.begin(), nested_.end());
     nested_.clear();
     constants_.clear();

@@ -7,7 +7,7 @@
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
-#include "transform/dma.hpp"
+#include "object/abi.hpp"
 
 namespace synth {
 namespace {
@@ -27,6 +27,7 @@ class Atomic {
     }
     if (element.type().is_vector() || size_of(dtype_) < 4)
       r.fail_type("an atomic needs one element of 4 or 8 bytes, not " + element.type().str());
+    space_ = array.space;
     note_explicit_access(r, element.handle().id, write);
   }
 
@@ -67,33 +68,27 @@ class Atomic {
   }
 
  private:
-  [[nodiscard]] bool on_spu() const { return r_->tree.isa == Isa::spu; }
-  void order(Order kind) const {
-    if (!on_spu()) r_->add(kind);
-  }
-  [[nodiscard]] Node line() const { return address_ & ~127; }
-  [[nodiscard]] Node local() const {
-    return frontend::scratch_line(*r_) + (address_.as(DType::int32) & 127);
-  }
+  void order(Order kind) const { r_->add(kind); }
 
   [[nodiscard]] Node reserve() const {
-    const Type bits{integer_dtype(size_of(dtype_), false)};
-    if (on_spu()) transform::atomic_dma(spu::MFC_GETLLAR, frontend::scratch_line(*r_), line());
-    const Node value =
-        on_spu() ? kernel::load(local(), bits) : address_.make(Op::load_reserved, bits);
+    const Node value = access(Op::load_reserved, integer_dtype(size_of(dtype_), false), none);
     r_->tree.values[value.id()].traits |= trait::worker;
     return value;
   }
-
   [[nodiscard]] Node store_conditional(Node bits) const {
-    if (!on_spu()) return address_.make(Op::store_conditional, {DType::boolean}, bits.id());
-    store(local(), bits);
-    return transform::atomic_dma(spu::MFC_PUTLLC, frontend::scratch_line(*r_), line()).is(0);
+    return access(Op::store_conditional, DType::boolean, bits.id());
+  }
+  [[nodiscard]] Node access(Op op, DType result, ValueId stored) const {
+    r_->space = space_;
+    const Node value = address_.make(op, {result}, stored);
+    r_->space = 0;
+    return value;
   }
 
   Recorder* r_;
   Node address_;
   DType dtype_;
+  Space space_ = 0;
 };
 
 Atomic to_change(const Element& element, Where where) {
@@ -149,6 +144,19 @@ Block Stream::open_mutex(const Element& lock, Where where) {
   const auto unlock = [atomic] { atomic.update([](Node old) { return old.like(0); }); };
   return Block({recorder_, kernel::open_mutex(r, unlock)});
 }
+
+Block Stream::open_critical(Where where) {
+  Recorder& r = recorder_->at(where);
+  r.tree.signature.takes_rank = r.tree.signature.takes_workspace = true;
+  const Node workspace(r, r.declare({Op::workspace, {DType::int64}}));
+  const Node one = Node::of(r, object::size_dtype(isa()), 1);
+  const int lock =
+      add_array_at(r, {"the lock of critical()", DType::int32, none, {{one.id(), none}}, none},
+                   workspace + object::workspace_lock);
+  return open_mutex(Element({recorder_, lock}, {one.like(0).id()}), where);
+}
+
+void Stream::flush(Where where) { recorder_->at(where).add(Order::registers); }
 
 /// The low byte counts those who have come, and the rest the rounds.
 void Stream::barrier(const Element& state, const Term& parties) {

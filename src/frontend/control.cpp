@@ -57,6 +57,18 @@ void Stream::mutex(const Element& lock, const std::function<void()>& body, Where
   fill(open_mutex(lock, where), body);
 }
 
+void Stream::critical(const std::function<void()>& body, Where where) {
+  fill(open_critical(where), body);
+}
+
+Block Stream::open_region(Where where) {
+  return Block({recorder_, kernel::open_region(recorder_->at(where))});
+}
+
+void Stream::region(const std::function<void()>& body, Where where) {
+  fill(open_region(where), body);
+}
+
 void Stream::break_(Where where) { kernel::leave_loop(recorder_->at(where), true); }
 
 void Stream::continue_(Where where) { kernel::leave_loop(recorder_->at(where), false); }

@@ -9,6 +9,14 @@
 #include "synth/support/error.hpp"
 
 namespace synth {
+namespace {
+
+void require_whole(const object::Program& program) {
+  if (program.on_spus || !program.overlays.empty())
+    throw ValueError("an offloaded or overlaid kernel has several parts, and no single ELF file");
+}
+
+}  // namespace
 
 Stream assemble(Isa isa, std::string_view source, const AssemblyOptions& options) {
   const std::uint64_t origin = options.origin.value_or(object::default_origin(isa));
@@ -34,6 +42,7 @@ Stream load_elf(std::span<const std::uint8_t> file, const std::string& entry) {
 std::vector<std::uint8_t> elf_executable(const Stream& c) {
   const auto program = c.program();
   if (program->text_words == 0) throw ValueError("there is no code to write");
+  require_whole(*program);
   if (c.isa() == Isa::ppc) return object::write_executable(*program);
   const bool needs_entry = !program->signature.untyped;
   const object::Program whole = needs_entry ? codegen::with_spu_entry(*program) : *program;
@@ -44,6 +53,7 @@ std::vector<std::uint8_t> elf_executable(const Stream& c) {
 std::vector<std::uint8_t> elf_object(const Stream& c, const std::string& name) {
   if (c.isa() == Isa::spu)
     throw ValueError("an SPU kernel is a whole program; write it as an executable");
+  require_whole(*c.program());
   return object::write_object(*c.program(), name);
 }
 

@@ -10,6 +10,7 @@
 #include "kernel/control.hpp"
 #include "object/abi.hpp"
 #include "synth/isa/spu.hpp"
+#include "synth/kernel/operators.hpp"
 
 namespace synth {
 
@@ -29,6 +30,7 @@ class LoopOpener {
         add_array(stream->array, stream->options, buffers);
     }
     for (Walk& walk : walks_) walk.streamed = is_streamed(walk);
+    if (it_.simd_ && step_kind_ != scalars) r_.fail("simdize takes a loop over scalars");
   }
 
   std::vector<Iterator::Item> open() {
@@ -106,6 +108,8 @@ class LoopOpener {
         (r_.tree.isa != Isa::spu || !added.in_main_memory || !added.contiguous)) {
       r_.fail("stream_buffer needs an SPU stream, and an array in main memory without a step");
     }
+    if (kind == buffers && r_.tree.space(added.space).is_cached)
+      r_.fail("array '" + array.name() + "' is cached, and so cannot be streamed");
     if (walks_.size() == 1) step_kind_ = kind;
     if (kind != step_kind_)
       r_.fail("var_iter, vec_iter and stream_buffer cannot be zipped with each other");
@@ -118,7 +122,8 @@ class LoopOpener {
       return info(other).parameter == own.parameter && info(other).in_main_memory &&
              !info(other).contiguous;
     };
-    return r_.tree.isa == Isa::spu && own.in_main_memory && std::ranges::none_of(walks_, aliases);
+    return r_.tree.isa == Isa::spu && own.in_main_memory && !r_.tree.space(own.space).is_cached &&
+           std::ranges::none_of(walks_, aliases);
   }
 
   void require_equal_lengths(const Walk& a, const Walk& b) {
@@ -158,6 +163,13 @@ class LoopOpener {
 
   kernel::Scope& open_loop(kernel::Loop loop, bool has_lanes) {
     loop.parallel = it_.parallel_ && it_.open_bodies_.empty();
+    loop.sharing = it_.sharing_;
+    if (it_.simd_ && loop.stop == kernel::none) {
+      loop.simd = kernel::Loop::Simd::asked;
+      loop.reorders_floats = *it_.simd_;
+      loop.chooses_buffers = r_.tree.isa == Isa::spu && walks_.empty();
+      r_.tree.signature.reorders |= loop.chooses_buffers;
+    }
     kernel::Scope& scope = kernel::open_loop(r_, std::move(loop), has_lanes);
 
     it_.open_bodies_.push_back(scope.body);
@@ -265,6 +277,8 @@ Iterator::Iterator(Stream& c, std::span<const Iterator> parts, Where where)
     sources_.insert(sources_.end(), part.sources_.begin(), part.sources_.end());
     unroll_ = std::max(unroll_, part.unroll_);
     parallel_ |= part.parallel_;
+    if (part.parallel_) sharing_ = part.sharing_;
+    if (part.simd_) simd_ = part.simd_;
   }
 }
 
@@ -274,6 +288,13 @@ void Iterator::set_unroll(int factor) {
                                            kernel::Recorder::max_unroll / unroll_));
   }
   unroll_ *= factor;
+}
+
+void Iterator::set_parallel(Sharing sharing) {
+  if (sharing.chunk < 0)
+    recorder_->at(where_).fail(fmt::format("the chunk is {}, which is negative", sharing.chunk));
+  parallel_ = true;
+  sharing_ = sharing;
 }
 
 std::vector<Iterator::Item> Iterator::open() { return LoopOpener(*this).open(); }
@@ -294,6 +315,12 @@ Loop<Expr> syn_range(Stream& c, const Term& start, const Term& stop, std::int64_
   if (step == 0 || step > max_step || step < -max_step)
     c.recorder()->fail("the step of a loop must not be 0, or beyond 2**48");
   return {c, Iterator::Range{first.handle(), last.handle(), step}, stop.where};
+}
+
+void sections(Stream& c, const std::vector<std::function<void()>>& bodies, Where where) {
+  for (const Expr& turn : parallel(syn_iter(c, {std::ssize(bodies), where}), {Schedule::dynamic})) {
+    for (int i = 0; i < std::ssize(bodies); ++i) c.if_(turn == Term(i, where), bodies[i]);
+  }
 }
 
 }  // namespace synth

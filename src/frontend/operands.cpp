@@ -78,8 +78,7 @@ bool is_first_signal(Recorder& r, int number) {
 }
 
 Node scratch_line(Recorder& r) {
-  if (!r.scratch_line)
-    r.scratch_line = kernel::allocate(r, "the line for atomics and signals", 128);
+  if (!r.scratch_line) r.scratch_line = kernel::allocate(r, "the line for signals", 128);
   return *r.scratch_line;
 }
 

@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/generate.hpp"
+#include "frontend/finish.hpp"
+#include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
 #include "kernel/storage.hpp"
-#include "optimizer/optimize.hpp"
 #include "support/source_files.hpp"
 #include "synth/support/error.hpp"
-#include "transform/passes.hpp"
 
 namespace synth {
 namespace {
@@ -20,34 +19,6 @@ namespace {
 Expr worker_value(const std::shared_ptr<kernel::Recorder>& recorder, kernel::Op op) {
   kernel::Recorder& r = recorder->at({});
   return Expr({recorder, r.weaken(r.worker_value(op).id())});
-}
-
-using codegen::Optimize;
-
-object::Program generate(const kernel::Tree& tree, bool buffered, Optimize optimize) {
-  const bool interleaves = tree.isa == Isa::spu && optimize != Optimize::nothing;
-  try {
-    return codegen::generate(transform::lower(tree, {buffered, interleaves}), optimize);
-  } catch (const optimizer::Refusal&) {
-    // Unasked, the optimiser leaves alone what it cannot handle.
-    if (optimize == Optimize::everything) throw;
-    return generate(tree, buffered, Optimize::nothing);
-  }
-}
-
-object::Program finish(const kernel::Tree& tree, Optimize optimize) {
-  if (!tree.is_generated()) return codegen::generate(tree, Optimize::nothing);
-  object::Program program = generate(tree, true, optimize);
-  const auto& parameters = tree.signature.parameters;
-  const bool may_overlap = std::ranges::count_if(parameters, &object::Parameter::rank) > 1 &&
-                           std::ranges::any_of(parameters, &object::Parameter::written);
-  if (tree.signature.reorders && !tree.reordered_by_hand && may_overlap) {
-    object::Program twin = generate(tree, false, optimize);
-    twin.signature.reorders = false;
-    twin.signature.disjoint.clear();
-    program.for_overlap = std::make_shared<object::Program>(std::move(twin));
-  }
-  return program;
 }
 
 }  // namespace
@@ -138,7 +109,8 @@ std::shared_ptr<const object::Program> Stream::program() const {
     const kernel::Tree& tree = recorder_->tree;
     program_ = std::make_shared<object::Program>(
         base_ ? codegen::extend(*base_, tree)
-              : finish(tree, optimizes_ ? Optimize::generated : Optimize::nothing));
+              : frontend::finish(
+                    tree, optimizes_ ? codegen::Optimize::generated : codegen::Optimize::nothing));
     program_revision_ = recorder_->revision();
   }
   return program_;
@@ -148,25 +120,56 @@ void Stream::set_optimize(bool optimize) {
   if (std::exchange(optimizes_, optimize) != optimize && !base_) recorder_->at({});
 }
 
-spu::InstructionStream schedule(const Stream& c) {
-  if (c.isa() != Isa::spu) throw ValueError("schedule takes SPU code");
-  const auto program = c.program();
-  const kernel::Tree& tree = c.recorder()->tree;
-  return spu::InstructionStream(Stream(tree.is_generated() ? finish(tree, Optimize::everything)
-                                                           : optimizer::optimize(*program)));
-}
-
 std::vector<std::uint32_t> Stream::words() const { return program()->words; }
 
 std::string Stream::listing(bool source) const {
   return source ? object::listing(*program(), SourceFiles()) : object::listing(*program());
 }
 
+std::vector<std::pair<Where, std::string>> Stream::take_warnings_by_place() const {
+  std::vector<std::pair<Where, std::string>> warnings;
+  for (const Where where : recorder_->take_unused())
+    warnings.emplace_back(where, kernel::Recorder::unused_warning);
+  if (!program_ || std::exchange(warned_revision_, program_revision_) == program_revision_)
+    return warnings;
+  for (const object::Remark& remark : program_->remarks) {
+    if (remark.is_warning) warnings.emplace_back(remark.where, remark.text);
+  }
+  return warnings;
+}
+
 std::vector<std::string> Stream::take_warnings() const {
   std::vector<std::string> warnings;
-  for (const Where where : recorder_->take_unused())
-    warnings.push_back(where.prefix(kernel::Recorder::unused_warning));
+  for (const auto& [where, text] : take_warnings_by_place()) warnings.push_back(where.prefix(text));
   return warnings;
+}
+
+std::string Stream::report() const {
+  std::vector<object::Remark> remarks = program()->remarks;
+  std::ranges::stable_sort(remarks, {}, [](const object::Remark& each) { return each.where.line; });
+  std::string text;
+  for (const object::Remark& remark : remarks) text += remark.where.prefix(remark.text) + "\n";
+  return text;
+}
+
+spu::InstructionStream Stream::on_spus() const {
+  const auto spus = program()->on_spus;
+  if (!spus) throw ValueError("only an offloaded kernel has a part on the SPUs");
+  return spu::InstructionStream(Stream(*spus));
+}
+
+void Stream::cache(const Array& array, int sets, Where where) {
+  kernel::Recorder& r = frontend::on_an_spu(*recorder_, where, "a software cache");
+  frontend::require_own(r, array.handle());
+  const kernel::ArrayInfo& info = kernel::info_of(r, array.handle().id);
+  if (!info.in_main_memory || info.parameter < 0 || info.space == 0)
+    r.fail("only an array that is an argument, or bound to the kernel, can be cached");
+  if (r.tree.accesses > 0) r.fail("arrays must be cached before any is used");
+  if (std::ranges::any_of(r.tree.spaces, &kernel::SpaceInfo::is_cached) &&
+      sets != r.tree.cache_sets)
+    r.fail(fmt::format("the kernel's one cache has {} sets already", r.tree.cache_sets));
+  r.tree.cache_sets = frontend::checked_sets(sets);
+  r.tree.spaces[info.space - kernel::first_array_space].is_cached = true;
 }
 
 const std::map<std::string, std::uint64_t>& Stream::symbols() const {

@@ -51,7 +51,7 @@ machine::Ports& ports_of(const Worker& worker) {
 }  // namespace
 
 Debugger::Debugger(const Kernel& kernel, std::span<const Argument> arguments)
-    : session_(std::make_shared<Session>(kernel.machine_, std::array{kernel.bind(arguments)})) {}
+    : session_(std::make_shared<Session>(kernel.machine_, kernel.bind_all(arguments))) {}
 
 Debugger::Stop Debugger::step(u64 count) { return session_->resume(count); }
 Debugger::Stop Debugger::run() { return session_->resume(machine::Core::never); }

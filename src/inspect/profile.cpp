@@ -36,7 +36,7 @@ class Collector {
     }
   }
 
-  void finish(Profile& profile, const Ledger& first) {
+  void finish(Profile& profile, const Ledger& first, int part = 0) {
     std::map<Key, std::size_t> indices;
     for (const auto& [key, instruction] : instructions_) {
       indices[key] = profile.instructions.size();
@@ -46,7 +46,7 @@ class Collector {
     for (auto [site, times] : first.steps) {
       width += std::min(times.ends - times.begins, Profile::longest_drawn_stall);
       if (width > widest_pipeline) break;
-      const auto found = indices.find({0, site->address, site->word});
+      const auto found = indices.find({part, site->address, site->word});
       if (found == indices.end()) continue;
       times.instruction = found->second;
       profile.steps.push_back(times);
@@ -122,6 +122,23 @@ Profile::Worker sum_up(std::string name, const Ledger& ledger, u64 cycles) {
   return worker;
 }
 
+void split_overheads(Profile& profile) {
+  Profile::Overheads& split = profile.overheads;
+  for (const Profile::Instruction& own : profile.instructions) {
+    if (own.pipe != "even" && own.pipe != "odd") continue;
+    const std::string_view file = own.where.file != nullptr ? own.where.file : "";
+    const u64 for_others = own.causes[Cause::barrier] + own.causes[Cause::channel_wait];
+    if (file == object::overhead::write_back || file == object::overhead::barrier) {
+      (file == object::overhead::barrier ? split.barrier : split.write_back) += own.causes.total();
+      continue;
+    }
+    split.dma_wait += own.causes[Cause::dma_wait];
+    split.barrier += for_others;
+    (file == object::overhead::lookup ? split.lookup : split.work) +=
+        own.causes.total() - own.causes[Cause::dma_wait] - for_others;
+  }
+}
+
 void close(Profile& profile, inspect::Timeline& timeline) {
   profile.cycles = std::ranges::max(profile.workers, {}, &Profile::Worker::cycles).cycles;
   for (Profile::Worker& worker : profile.workers) {
@@ -129,6 +146,7 @@ void close(Profile& profile, inspect::Timeline& timeline) {
     profile.causes += worker.causes;
   }
   timeline.finish(profile);
+  split_overheads(profile);
 }
 
 Profile simulate(const std::shared_ptr<runtime::Machine>& machine, runtime::Members members,
@@ -149,7 +167,8 @@ Profile simulate(const std::shared_ptr<runtime::Machine>& machine, runtime::Memb
     own.bytes_put = worker.bytes[0];
     own.bytes_got = worker.bytes[1];
   }
-  collector.finish(profile, simulation.workers.front().ledger);
+  const int shown = members.front()->spus ? 1 : 0;  // an offloaded kernel's first SPU
+  collector.finish(profile, simulation.workers[shown].ledger, shown);
   close(profile, simulation.timeline);
   return profile;
 }
@@ -168,7 +187,7 @@ std::size_t count_instructions(const object::Program& program) {
 
 Profile Kernel::profile(std::span<const Argument> arguments, const Progress& progress) const {
   if (!options_.start) throw ValueError("nobody would start these SPUs; use a group");
-  return simulate(machine_, std::array{bind(arguments)}, options_.timeout, progress);
+  return simulate(machine_, bind_all(arguments), options_.timeout, progress);
 }
 
 Profile Group::profile(Timeout timeout, const Progress& progress) const {

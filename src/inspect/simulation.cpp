@@ -14,6 +14,8 @@ using Activity = Profile::Activity;
 
 /// How far a worker may run ahead of the others between channels, and how far if it is alone.
 constexpr Cycle slack = 256, longest_slice = 1 << 16;
+/// For the PPE's load from an SPU's problem state.
+constexpr Cycle register_latency = 400;
 
 std::size_t count_workers(runtime::Members members) {
   std::size_t count = 0;
@@ -72,6 +74,7 @@ Simulation::Simulation(std::shared_ptr<runtime::Machine> machine, runtime::Membe
 Results Simulation::results() const {
   Results all;
   for (const runtime::Task& task : job_.tasks) all.push_back(task.result());
+  if (job_.tasks.front().member->spus) all.resize(1);
   return all;
 }
 
@@ -141,6 +144,8 @@ void Simulation::run_ppe(Worker& worker, Cycle horizon) {
     const u64 data = site.ppe.address(&core.state[slot::gpr(0)]);
     core.cycle = worker.now();
     const bool branched = executor.step();
+    if (site.ppe.loads && machine::Memory::is_problem_state(data))
+      wait_until(worker, worker.now() + register_latency, Cause::channel_wait, site.causes);
     worker.ppe->issue(site.ppe, pc, data, branched, site.causes);
     worker.ledger.note(site, branched, *worker.ppe);
     if (observer_ != nullptr) observer_->has_run(worker, site);

@@ -62,6 +62,15 @@ std::string Profile::summary() const {
     text += fmt::format("{} bytes of DMA, {:.1f} GB/s\n", grouped(bytes),
                         static_cast<double>(bytes) / seconds() / 1e9);
   }
+  if (const auto [work, lookup, dma_wait, write_back, barrier] = overheads;
+      lookup + write_back + barrier != 0) {
+    const u64 all = work + lookup + dma_wait + write_back + barrier;
+    text += fmt::format(
+        "SPUs: {:.0f}% work, {:.0f}% lookup, {:.0f}% DMA wait, {:.0f}% write-back, {:.0f}% "
+        "barrier\n",
+        percent(work, all), percent(lookup, all), percent(dma_wait, all), percent(write_back, all),
+        percent(barrier, all));
+  }
   for (const std::string& warning : warnings) text += "warning: " + printable(warning) + "\n";
   text += "\n";
   const auto add_share = [&](u64 part, const std::string& what) {

@@ -16,7 +16,11 @@ Node size_constant(Recorder& r, std::int64_t number) {
 }
 
 int add(Recorder& r, ArrayInfo info) {
-  if (info.root == none) info.root = static_cast<int>(r.arrays.size());
+  if (info.root == none) {
+    info.root = static_cast<int>(r.arrays.size());
+    info.space =
+        r.tree.add_space({info.name, info.in_main_memory ? info.parameter : none, r.block()});
+  }
   r.arrays.push_back(std::move(info));
   return static_cast<int>(r.arrays.size()) - 1;
 }

@@ -102,6 +102,18 @@ BlockId open_single(Recorder& r) {
       .body;
 }
 
+BlockId open_region(Recorder& r) {
+  const auto is_shared = [](const Scope& s) {
+    return s.is_region || s.differs || s.kind == Kind::subroutine;
+  };
+  if (r.find_scope(is_shared) != nullptr)
+    r.fail("a region cannot stand inside another, a parallel loop, single() or a subroutine");
+  return open_scope(r, {.kind = Kind::branch,
+                        .condition = Node::of(r, DType::boolean, 1).id(),
+                        .is_region = true})
+      .body;
+}
+
 BlockId open_mutex(Recorder& r, std::function<void()> unlock) {
   return open_scope(r, {.kind = Kind::mutex,
                         .differs = true,
@@ -141,6 +153,7 @@ std::pair<BlockId, int> open_subroutine(Recorder& r, std::span<const Type> param
   for (const Type type : parameters) {
     if (type.lanes != 1) check_lanes(r, type.lanes);
     info.parameters.push_back(Cell(Node::of(r, type.dtype, 0).splat(type.lanes)).id());
+    r.tree.variables.back().is_passed = true;
   }
   r.subroutines.push_back(std::move(info));
   return {open_scope(r, {Kind::subroutine}).body, static_cast<int>(r.subroutines.size()) - 1};
@@ -149,7 +162,8 @@ std::pair<BlockId, int> open_subroutine(Recorder& r, std::span<const Type> param
 void set_subroutine_result(Recorder& r, ValueId value) {
   const Type type{r.type(value).dtype, r.type(value).lanes};
   r.subroutines.back().result = static_cast<VariableId>(r.tree.variables.size());
-  r.tree.variables.push_back({.type = type, .block = 0, .traits = r.tree[value].traits});
+  r.tree.variables.push_back(
+      {.type = type, .block = 0, .traits = r.tree[value].traits, .is_passed = true});
   r.add(Assign{r.subroutines.back().result, r.coerce(value, type)});
 }
 
@@ -195,8 +209,8 @@ void close(Recorder& r, BlockId body) {
     r.subroutines.back().end = static_cast<BlockId>(r.tree.blocks.size());
     r.add(Subroutine{static_cast<int>(r.subroutines.size()) - 1, body});
   } else {
-    r.add(If{scope.condition, body});
-    r.last_if = scope.unlock ? none : body;
+    r.add(If{scope.condition, body, none, scope.is_region ? If::Kind::region : If::Kind::plain});
+    r.last_if = scope.unlock || scope.is_region ? none : body;
   }
   if (scope.unlock) scope.unlock();
   if (scope.break_label != none) r.add(Bind{scope.break_label});
@@ -204,7 +218,8 @@ void close(Recorder& r, BlockId body) {
 }
 
 void leave_loop(Recorder& r, bool breaks) {
-  Scope* scope = r.find_scope([](const Scope& s) { return s.kind != Kind::branch; });
+  Scope* scope = r.find_scope([](const Scope& s) { return s.kind != Kind::branch || s.is_region; });
+  if (scope != nullptr && scope->is_region) r.fail("break_ and continue_ cannot leave a region");
   if (scope != nullptr && scope->kind == Kind::mutex)
     r.fail("break_ and continue_ cannot leave a mutex locked");
   if (scope == nullptr || (scope->kind != Kind::loop && scope->kind != Kind::while_))
@@ -219,9 +234,10 @@ void leave_loop(Recorder& r, bool breaks) {
 }
 
 void ret(Recorder& r, ValueId value) {
-  if (r.find_scope([](const Scope& s) { return is_team_work(s) || s.kind >= Kind::subroutine; }) !=
-      nullptr) {
-    r.fail("ret cannot stand in a parallel loop, single(), a mutex or a subroutine");
+  if (r.find_scope([](const Scope& s) {
+        return is_team_work(s) || s.is_region || s.kind >= Kind::subroutine;
+      }) != nullptr) {
+    r.fail("ret cannot stand in a parallel loop, single(), a mutex, a region or a subroutine");
   }
   r.workers_may_have_left |= leave_scopes(r, r.scopes.data());
   auto& result = r.tree.signature.result;

@@ -9,6 +9,7 @@ namespace synth::kernel {
 BlockId open_if(Recorder& r, Node condition);
 BlockId open_else(Recorder& r);
 BlockId open_single(Recorder& r);
+BlockId open_region(Recorder& r);
 /// The lock has been taken. `close` calls `unlock`.
 BlockId open_mutex(Recorder& r, std::function<void()> unlock);
 BlockId open_while(Recorder& r);

@@ -66,12 +66,8 @@ class Accessor {
                                           : Access::direct;
   }
 
-  [[nodiscard]] Space space() const {
-    return first_array_space + r_.arrays[array_.root].address % (256 - first_array_space);
-  }
-
   Node get(Node position, int lanes) {
-    r_.space = space();
+    r_.space = array_.space;
     const Node value = Node(r_, array_.address)
                            .make(Op::element, {stored_, lanes}, position.id(), none,
                                  static_cast<int>(access(lanes)));
@@ -79,7 +75,7 @@ class Accessor {
     return value;
   }
   void put(Node position, Node value) {
-    r_.space = space();
+    r_.space = array_.space;
     r_.add(StoreElement{array_.address, position.id(), value.id(), access(value.lanes())});
     r_.space = 0;
   }

@@ -18,6 +18,12 @@ void note_write(Recorder& r, int parameter, bool depends_on_worker) {
   if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine) {
     r.subroutines.back().written.emplace_back(parameter, depends_on_worker);  // judged at each call
   } else if (!depends_on_worker) {
+    if (r.find_scope([](const Scope& scope) { return scope.is_region; }) != nullptr) {
+      r.fail(
+          fmt::format("every worker of the region would write this element of '{}'; put its "
+                      "loop in parallel(), or write under single()",
+                      r.tree.signature.parameters[parameter].name));
+    }
     r.tree.signature.unshared_write = parameter;
   }
 }

@@ -157,6 +157,18 @@ void repeat_while(Builder& b, auto condition, auto body) {
   })});
 }
 
+/// Adds a loop like `loop`, from 0 to `end`. `body` gets its index, and may change it.
+void count_to(Node end, Loop loop, auto body) {
+  Builder& b = end.builder();
+  loop.begin = end.like(0).id();
+  loop.end = end.id();
+  loop.body = b.open();
+  loop.index = b.declare({Op::index, end.type()});
+  body(Node(b, loop.index), loop);
+  b.close();
+  b.add(std::move(loop));
+}
+
 /// For lowered code.
 inline Node load(Node address, Type type, int offset = 0) {
   return address.make(Op::load, type, none, none, offset);

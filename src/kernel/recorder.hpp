@@ -33,6 +33,7 @@ struct ArrayInfo {
   bool written = false;   // for a buffer
   bool read = false;
   bool filled = false;  // its loop stores to every element
+  Space space = 0;
 };
 
 /// An open loop, branch or subroutine.
@@ -46,6 +47,7 @@ struct Scope {
   bool has_barrier = false;
   ValueId condition = none;
   bool is_else = false;
+  bool is_region = false;
   int break_label = none;
   int continue_label = none;
   std::function<void()> unlock{};
@@ -153,7 +155,7 @@ class Recorder : public Builder {
   std::map<VariableId, int> backing_offsets;
   int backing_used = 0;
 
-  /// Local store for the helpers: a line for atomics and signals, and room for copies.
+  /// Local store for the helpers: a line for signals, and room for copies.
   std::optional<Node> scratch_line;
   std::optional<Node> scratch_buffer;
 

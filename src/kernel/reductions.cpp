@@ -11,14 +11,6 @@ namespace {
       "cannot read it otherwise");
 }
 
-/// The operator that combines the partial results of a variable updated by `op`.
-std::optional<Op> family(Op op) {
-  if (op == Op::add || op == Op::sub || op == Op::fma) return Op::add;
-  if (op == Op::mul || op == Op::min || op == Op::max || (op >= Op::and_ && op <= Op::xor_))
-    return op;
-  return std::nullopt;
-}
-
 }  // namespace
 
 void note_update(Recorder& r, Scope& loop, VariableId variable, ValueId value) {
@@ -34,10 +26,10 @@ void note_update(Recorder& r, Scope& loop, VariableId variable, ValueId value) {
     pending.pop_back();
     const Value& term = tree[id];
     if (term.op == Op::read && term.number == variable && term.block >= loop.body) found = id;
-    if (!op) op = family(term.op);
+    if (!op) op = reduction_of(term.op);
     const bool keeps_kind = term.op == Op::convert &&
                             is_float(term.type.dtype) == is_float(tree[term.args[0]].type.dtype);
-    if (!keeps_kind && (!op || family(term.op) != op)) continue;
+    if (!keeps_kind && (!op || reduction_of(term.op) != op)) continue;
     for (std::size_t i = term.op == Op::fma ? 2 : 0; i < (term.op == Op::sub ? 1 : 3); ++i) {
       if (term.args[i] != none && user.emplace(term.args[i], id).second)
         pending.push_back(term.args[i]);

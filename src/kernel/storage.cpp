@@ -105,20 +105,23 @@ void fill_local_array(Recorder& r, int array, std::span<const Scalar> contents) 
   const DType dtype = in_memory(info.dtype);
   const std::size_t lanes = 16 / size_of(dtype);
   const Node count = size_of(r, array);
+  const auto put = [&](ValueId position, ValueId value) {
+    r.space = info.space;
+    r.add(StoreElement{info.address, position, value, Access::direct});
+    r.space = 0;
+  };
   if (contents.empty()) {
     const Scope& scope = open_loop(
         r,
         {.begin = count.like(0).id(), .end = count.id(), .step = static_cast<std::int64_t>(lanes)},
         false);
-    r.add(StoreElement{info.address, scope.loop.index,
-                       Node::of(r, dtype, 0).splat(static_cast<int>(lanes)).id(), Access::direct});
+    put(scope.loop.index, Node::of(r, dtype, 0).splat(static_cast<int>(lanes)).id());
     return close(r, scope.body);
   }
   for (std::size_t first = 0; first < contents.size(); first += lanes) {
     std::vector<Scalar> part(lanes);
     std::copy_n(&contents[first], std::min(lanes, contents.size() - first), part.begin());
-    r.add(StoreElement{info.address, count.like(first).id(), r.constant(dtype, part),
-                       Access::direct});
+    put(count.like(first).id(), r.constant(dtype, part));
   }
 }
 

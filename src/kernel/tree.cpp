@@ -1,6 +1,8 @@
 #include "kernel/tree.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <set>
 
 namespace synth::kernel {
 
@@ -73,6 +75,43 @@ std::optional<Scalar> Tree::uniform(ValueId id) const {
   std::uint64_t bits = 0;
   for (int b = 0; b < size; ++b) bits = bits << 8 | value.bytes[b];
   return Scalar::from_bits(value.type.dtype, bits);
+}
+
+std::map<int, const Statement*> Tree::callees(const Statement& statement) const {
+  std::set<int> called;
+  const auto note = [&](const Statement& each) {
+    if (const auto* call = std::get_if<Call>(&each.what)) called.insert(call->subroutine);
+  };
+  walk(statement, note);
+  // A subroutine calls only earlier ones.
+  std::map<int, const Statement*> found;
+  for (auto each = blocks[0].rbegin(); !called.empty() && each != blocks[0].rend(); ++each) {
+    const auto* subroutine = std::get_if<Subroutine>(&each->what);
+    if (subroutine == nullptr || called.erase(subroutine->number) == 0) continue;
+    found[subroutine->number] = &*each;
+    walk(*each, note);
+  }
+  return found;
+}
+
+Space Facts::add_space(SpaceInfo info) {
+  if (first_array_space + spaces.size() > std::numeric_limits<Space>::max()) return 0;
+  spaces.push_back(std::move(info));
+  return static_cast<Space>(first_array_space + spaces.size() - 1);
+}
+
+const SpaceInfo& Facts::space(Space id) const {
+  static const SpaceInfo unknown{"?", none - 1};
+  return id >= first_array_space ? spaces[id - first_array_space] : unknown;
+}
+
+void Facts::remark(Where where, std::string text, bool is_warning) {
+  constexpr std::size_t most = 1000;
+  const auto is_same = [&](const object::Remark& other) {
+    return other.where.line == where.line && other.text == text;
+  };
+  if (remarks.size() < most && std::ranges::none_of(remarks, is_same))
+    remarks.push_back({where, std::move(text), is_warning});
 }
 
 }  // namespace synth::kernel

@@ -10,6 +10,7 @@
 #include "kernel/raw_words.hpp"
 #include "object/program.hpp"
 #include "synth/kernel/arrays.hpp"
+#include "synth/kernel/sharing.hpp"
 
 namespace synth::kernel {
 
@@ -40,7 +41,7 @@ enum class Op : std::uint8_t {
   read_channel,  // `number`
   channel_count,
   load_register,      // on the PPE: a word of problem state, at args[0]
-  load_reserved,      // on the PPE: a word or a doubleword at args[0]
+  load_reserved,      // a word or a doubleword at args[0]
   store_conditional,  // of args[1] there; gives bool
   // The address `number` bytes below the top of a PPE thread's frame
   frame,
@@ -88,6 +89,14 @@ constexpr bool is_pure(Op op) { return op >= Op::frame; }
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; }
 std::string_view name_of(Op op);
 
+/// The operator that combines the partial results of a variable updated by `op`.
+constexpr std::optional<Op> reduction_of(Op op) {
+  if (op == Op::add || op == Op::sub || op == Op::fma) return Op::add;
+  if (op == Op::mul || op == Op::min || op == Op::max || (op >= Op::and_ && op <= Op::xor_))
+    return op;
+  return std::nullopt;
+}
+
 inline constexpr int max_rank = 8;
 
 /// How an element is reached.
@@ -107,6 +116,14 @@ inline constexpr std::uint8_t lanes =
 /// Accesses to the local store in different spaces never meet. 0 may be any.
 using Space = std::uint8_t;
 inline constexpr Space constant_space = 1, spill_space = 2, first_array_space = 3;
+
+/// The array that a space stands for, with all its views.
+struct SpaceInfo {
+  std::string name;
+  int parameter = none;  // as in ArrayInfo
+  BlockId block = 0;     // where the user made it
+  bool is_cached = false;
+};
 
 /// A vector constant, as the guest sees it in memory.
 using Bytes = std::array<std::uint8_t, 16>;
@@ -172,11 +189,12 @@ struct WriteChannel {
   int channel;
   ValueId value;
 };
-/// For the PPE.
+/// On an SPU, the software cache is all that keeps accesses from their order.
 enum class Order : std::uint8_t {
   pause,      // lets other threads run
   memory,     // keeps accesses to memory on their side
   registers,  // those to problem state too
+  code,       // on an SPU: DMA has brought instructions
 };
 /// Every worker waits for all. `accesses` counts the accesses to main memory recorded before it,
 /// which tell whether it is needed; it is -1 if the user asked for it.
@@ -188,9 +206,16 @@ struct Return {
   std::vector<ValueId> values;
 };
 struct If {
+  enum class Kind : std::uint8_t {
+    plain,
+    seldom_fails,  // `otherwise` is put out of the way
+    region,        // it always holds, and `offload` gives the body to every SPU
+  };
+
   ValueId condition;
   BlockId body;
   BlockId otherwise = none;
+  Kind kind = Kind::plain;
 };
 /// Repeats its body, which leaves at its one Test.
 struct While {
@@ -217,6 +242,7 @@ struct Streamed {
   bool double_buffered;
   bool save;
   bool fetch = true;
+  int halo = 0;  // elements beyond each part that are fetched too
 };
 
 struct Reduction {
@@ -226,6 +252,8 @@ struct Reduction {
 
 /// `index` goes from `begin` towards `end` by `step`. The transforms turn it into Repeats.
 struct Loop {
+  enum class Simd : std::uint8_t { no, asked, if_possible, done };
+
   ValueId index = none;
   ValueId begin = none;
   ValueId end = none;
@@ -243,6 +271,12 @@ struct Loop {
   ValueId buffer_extent = none;
   VariableId stop = none;  // ends a loop over buffers, once the current ones are saved
   BlockId body = none;
+  Sharing sharing{};  // of a parallel loop
+  Simd simd = Simd::no;
+  bool reorders_floats = false;  // when it is simdized
+  /// On an SPU: subscripts of main memory in it may be turned into streams.
+  bool chooses_buffers = false;
+  bool is_brief = false;  // it usually has few trips
 };
 /// An index into Tree::loops, which keeps statements small.
 struct For {
@@ -271,12 +305,23 @@ struct VariableInfo {
   bool named_by_raw_code = false;
   int pinned = none;  // its register
   std::uint8_t traits = 0;
+  bool is_passed = false;  // an argument or the result of a subroutine
 };
 
 /// Space in the local store, or in a PPE thread's frame.
 struct Allocation {
   std::string name;
   std::int64_t size;
+};
+
+/// Subroutines that take turns in one part of the local store.
+struct Overlays {
+  std::map<int, int> segments;  // by subroutine
+  int count = 0;
+  int size = 0;  // of each, in bytes
+  int address = 0;
+  /// Their words, in an array that is bound to the kernel.
+  std::shared_ptr<std::vector<std::uint32_t>> image{};
 };
 
 /// What passes carry over unchanged.
@@ -294,6 +339,16 @@ struct Facts {
   bool writes_by_address = false;  // to an array that is no parameter
   /// Whether the user, and not just an SPU's var_iter, lets iterations run out of order.
   bool reordered_by_hand = false;
+  std::vector<SpaceInfo> spaces{};  // from first_array_space on
+  int cache_sets = 128;
+  Overlays overlays{};
+  std::vector<object::Remark> remarks{};
+
+  /// Gives 0 once there are too many.
+  Space add_space(SpaceInfo info);
+  [[nodiscard]] const SpaceInfo& space(Space id) const;
+  /// Adds to the report, unless it says that already.
+  void remark(Where where, std::string text, bool is_warning = false);
 };
 
 struct Tree : Facts {
@@ -317,15 +372,18 @@ struct Tree : Facts {
   [[nodiscard]] std::array<BlockId, 2> children(const Statement& statement) const;
   /// The values that a statement itself uses.
   [[nodiscard]] std::array<ValueId, 8> operands(const Statement& statement) const;
-  /// Calls `visit` on each statement in the block and below it, outer ones first.
+  /// These call `visit` on each statement there and below, outer ones first.
   void walk(BlockId block, const auto& visit) const {
-    for (const Statement& statement : blocks[block]) {
-      visit(statement);
-      for (const BlockId child : children(statement)) {
-        if (child != none) walk(child, visit);
-      }
+    for (const Statement& statement : blocks[block]) walk(statement, visit);
+  }
+  void walk(const Statement& statement, const auto& visit) const {
+    visit(statement);
+    for (const BlockId child : children(statement)) {
+      if (child != none) walk(child, visit);
     }
   }
+  /// The Subroutine statements that this one may run, by number.
+  [[nodiscard]] std::map<int, const Statement*> callees(const Statement& statement) const;
 };
 
 /// Lets std::visit take a lambda for each alternative.

@@ -16,7 +16,9 @@ inline constexpr int spu_frame_header = 32;
 inline constexpr int spu_stack_top = 0x3FFF0;
 /// What generated code keeps free for its stack, at the top of the local store.
 inline constexpr int spu_stack_reserve = 8192 + 128;
-/// The bytes of the shared workspace for each worker.
+/// The shared workspace has a line for the tickets of dynamic loops, one for the lock of critical
+/// sections, and then a share for each worker.
+inline constexpr int workspace_tickets = 0, workspace_lock = 128, workspace_shares = 256;
 inline constexpr int workspace_share = 512;
 /// libspe2's code for a normal exit with status 0.
 inline constexpr int spu_exit_code = 0x2000;

@@ -111,6 +111,20 @@ struct Area {
   bool operator==(const Area&) const = default;
 };
 
+/// What was done to a loop or a subscript, and why.
+struct Remark {
+  Where where;
+  std::string text;
+  bool is_warning;  // the user asked for something else
+};
+
+/// The places of code that no line of the user's stands for.
+namespace overhead {
+inline constexpr const char* lookup = "<cache lookup>";
+inline constexpr const char* write_back = "<cache write-back>";
+inline constexpr const char* barrier = "<barrier>";
+}  // namespace overhead
+
 struct Program {
   Isa isa;
   std::uint32_t origin = default_origin(isa);
@@ -140,6 +154,12 @@ struct Program {
   Signature signature{};
   /// A slower twin, for arrays whose overlap the signature refuses.
   std::shared_ptr<const Program> for_overlap{};
+  /// For a PPE program that has been offloaded: what the SPUs run. It has the same parameters.
+  std::shared_ptr<const Program> on_spus{};
+  bool needs_one_spu = false;  // its loops must keep their order
+  /// The code that takes turns at the origin of each.
+  std::vector<Program> overlays{};
+  std::vector<Remark> remarks{};
 
   [[nodiscard]] std::span<const std::uint32_t> text() const {
     return std::span(words).first(text_words);

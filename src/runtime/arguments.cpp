@@ -140,8 +140,8 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
       bound.values.push_back({checked_scalar(parameter, *next++)});
       continue;
     }
-    const ArrayView& view =
-        checked_array(program.isa, parameter, parameter.bound ? nullptr : next++);
+    const ArrayView& view = checked_array(program.on_spus ? Isa::spu : program.isa, parameter,
+                                          parameter.bound ? nullptr : next++);
     views[index] = &view;
     add_array(
         bound, parameter.name, view,
@@ -152,7 +152,29 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
   check_relations(signature, views);
 }
 
+void add_workspace(BoundArguments& bound, int workers) {
+  const auto lines = std::make_shared<std::vector<u64>>(
+      (object::workspace_shares + workers * object::workspace_share) / 8);
+  bound.workspace = static_cast<int>(bound.arrays.size());
+  bound.arrays.push_back({"<workspace>", std::span(*lines), true, true});
+  bound.arrays.back().view.owner = lines;
+}
+
 }  // namespace
+
+BoundArguments borrow_arguments(const object::Program& program, const BoundArguments& lender,
+                                int workers) {
+  BoundArguments bound{.values = lender.values, .lender = &lender};
+  auto value = bound.values.begin();
+  for (const int index : program.signature.passing_order()) {
+    const int rank = program.signature.parameters[index].rank;
+    for (int axis = 1; axis <= rank; ++axis)
+      value[axis].scalar = value[axis].scalar.cast(DType::int32);
+    value += 1 + rank;
+  }
+  if (program.signature.takes_workspace) add_workspace(bound, workers);
+  return bound;
+}
 
 BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments,
                               int workers) {
@@ -170,12 +192,7 @@ BoundArguments bind_arguments(const object::Program& program, std::span<const Ar
     throw TypeError("an SPU executable takes at most 2 arguments: argp and envp");
   signature.untyped ? bind_untyped(bound, program.isa, arguments, "argument ")
                     : bind_typed(bound, program, arguments);
-  if (signature.takes_workspace) {
-    const auto lines = std::make_shared<std::vector<u64>>(workers * object::workspace_share / 8);
-    bound.workspace = static_cast<int>(bound.arrays.size());
-    bound.arrays.push_back({"<workspace>", std::span(*lines), true, true});
-    bound.arrays.back().view.owner = lines;
-  }
+  if (signature.takes_workspace) add_workspace(bound, workers);
   for (std::size_t i = 0; program.is_executable && i < bound.values.size(); ++i) {
     if (const auto* number = std::get_if<Scalar>(&arguments[i].value))
       bound.values[i].scalar = number->cast(DType::uint64);

@@ -30,14 +30,17 @@ struct BoundArguments {
   void unmap(machine::Memory& memory) const;
   /// Call after `map`.
   [[nodiscard]] Scalar resolve(const Value& value) const {
-    return value.array < 0 ? value.scalar : Scalar::of(arrays[value.array].address);
+    return value.array < 0
+               ? value.scalar
+               : Scalar::of((lender != nullptr ? lender : this)->arrays[value.array].address);
   }
 
   std::vector<MappedArray> arrays;
   /// In passing order, without the rank and the number of workers.
   std::vector<Value> values;
   std::vector<Block> blocks;
-  int workspace = -1;  // among the arrays
+  int workspace = -1;                      // among its own arrays
+  const BoundArguments* lender = nullptr;  // whose arrays the values name, if not its own
 };
 
 /// A scalar as an SPU register holds it.
@@ -46,6 +49,10 @@ V128 in_preferred_slot(Scalar value);
 /// Throws TypeError or ValueError, naming the parameter.
 BoundArguments bind_arguments(const object::Program& program, std::span<const Argument> arguments,
                               int workers);
+
+/// For the SPUs of an offloaded kernel, which see the arrays where the PPE has them.
+BoundArguments borrow_arguments(const object::Program& program, const BoundArguments& lender,
+                                int workers);
 
 /// Puts new numbers and array addresses in place of the old, if every check of those would hold for
 /// these too. Otherwise it returns false, and `bound` is of no more use.

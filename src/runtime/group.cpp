@@ -23,6 +23,8 @@ std::vector<List> split(const auto& items, runtime::Members members) {
 
 void Group::add(const Stream& c, const RunOptions& options, std::vector<Argument> arguments) {
   if (options.timeout) throw ValueError("a group has one timeout; give it to run()");
+  if (c.program()->on_spus)
+    throw ValueError("an offloaded kernel has its own SPUs, and cannot join a group");
   Part part{processor_.compile(c, options), std::move(arguments)};
   int workers = part.kernel.bind(part.arguments)->workers;
   for (const Part& other : parts_) {

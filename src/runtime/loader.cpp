@@ -44,10 +44,11 @@ void pass_arguments(machine::Core& core, const Member& member, int rank) {
   if (program.is_executable) add(Scalar::of<u64>(rank));  // the SPE's id, before argp and envp
   for (const BoundArguments::Value& value : arguments.values) add(arguments.resolve(value));
   if (program.signature.takes_rank) {
-    for (const int value : {rank, member.workers})
+    for (const int value : {rank, member.spus.value_or(member.workers)})
       add(Scalar::of(value).cast(object::size_dtype(program.isa)));
   }
-  if (program.signature.takes_workspace) add(arguments.resolve({{}, arguments.workspace}));
+  if (program.signature.takes_workspace)
+    add(Scalar::of(arguments.arrays[arguments.workspace].address));
 }
 
 Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }

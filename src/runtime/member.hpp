@@ -15,6 +15,7 @@ struct Member {
   BoundArguments arguments;
   RunOptions options;
   int workers;
+  std::optional<int> spus{};  // that an offloaded kernel gives its work to
 };
 
 using Members = std::span<const std::shared_ptr<Member>>;

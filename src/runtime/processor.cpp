@@ -43,19 +43,36 @@ std::shared_ptr<runtime::Member> Kernel::bind(std::span<const Argument> argument
   }
 }
 
+std::vector<std::shared_ptr<runtime::Member>> Kernel::bind_all(
+    std::span<const Argument> arguments) const {
+  const std::shared_ptr<runtime::Member> first = bind(arguments);
+  const auto& program = first->program->on_spus;
+  if (!program) return {first};
+  const int workers = first->spus.emplace(first->program->needs_one_spu ? 1 : spus_);
+  return {first, std::make_shared<runtime::Member>(
+                     runtime::Member{program,
+                                     machine_->code_for(program, 0),
+                                     runtime::borrow_arguments(*program, first->arguments, workers),
+                                     {},
+                                     workers})};
+}
+
 Results Kernel::run(std::span<const Argument> arguments) const {
   if (!options_.start)
     throw ValueError("nobody would start these SPUs; use an asynchronous run or a group");
   std::unique_ptr<runtime::Job> job = spare_->restart(arguments);
-  if (!job) job = machine_->prepare(std::array{bind(arguments)});
+  if (!job) job = machine_->prepare(bind_all(arguments));
   Results results = machine_->run(*job, options_.timeout);
   spare_->offer(std::move(job));
+  if (spus_ != 0) results.resize(1);
   return results;
 }
 
 std::vector<Thread> Kernel::start(std::span<const Argument> arguments) const {
   if (options_.timeout) throw ValueError("an asynchronous run takes no timeout; give it to join()");
-  return machine_->start(std::array{bind(arguments)});
+  std::vector<Thread> threads = machine_->start(bind_all(arguments));
+  if (spus_ != 0) threads.erase(threads.begin() + 1, threads.end());
+  return threads;
 }
 
 std::vector<std::string> Kernel::parameter_names() const {
@@ -70,15 +87,21 @@ Engine Processor::engine() const { return machine_->engine; }
 int Processor::threads() const { return machine_->scheduler.threads(); }
 
 Kernel Processor::compile(const Stream& c, const RunOptions& options) const {
-  count_workers(c.isa(), options);
   Kernel kernel;
   kernel.machine_ = machine_;
   kernel.program_ = c.program();
+  kernel.options_ = options;
+  if (kernel.program_->on_spus) {
+    if (options.n_threads)
+      throw ValueError("this kernel is offloaded; give its number of workers as n_spus");
+    kernel.spus_ = count_workers(Isa::spu, options);
+    kernel.options_.n_spus.reset();
+  }
+  count_workers(c.isa(), kernel.options_);
   for (const std::string& warning : c.take_warnings())
     fmt::print(stderr, "synth: warning: {}\n", warning);
   object::check_fits_local_store(*kernel.program_);
   kernel.code_ = machine_->code_for(kernel.program_, kernel.program_->origin);
-  kernel.options_ = options;
   kernel.spare_ = std::make_shared<runtime::SpareJob>();
   return kernel;
 }

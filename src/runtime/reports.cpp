@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "isa/syntax.hpp"
 #include "runtime/registers.hpp"
@@ -11,14 +12,29 @@
 namespace synth::runtime {
 namespace {
 
+/// The task's own, or the overlay that it has there now.
+const object::Program& program_at(const Task& task, u64 pc) {
+  for (const object::Program& overlay : task.member->program->overlays) {
+    u64 address = overlay.origin;
+    const auto is_there = [&](u32 word) {
+      return task.core().code().word(std::exchange(address, address + 4)) == word;
+    };
+    if (pc - overlay.origin < 4 * overlay.words.size() &&
+        std::ranges::all_of(overlay.words, is_there))
+      return overlay;
+  }
+  return *task.member->program;
+}
+
 /// One instruction of a task.
 class Location {
  public:
   Location(const Task& task, u64 pc)
       : task_(task),
-        program_(*task.member->program),
+        program_(program_at(task, pc)),
         pc_(pc),
-        offset_(pc - task.member->code->base) {
+        offset_(pc - (&program_ == task.member->program.get() ? task.member->code->base
+                                                              : program_.origin)) {
     const machine::Storage& code = task.core().code();
     if (pc - code.base() < code.size()) word_ = code.word(pc);
   }

@@ -264,9 +264,10 @@ class LoopExpander : public Rewriter {
 
     const Node span = loop.step > 0 ? end - begin : begin - end;
     const auto known = b.uniform(span.id());
-    const bool interleaves = interleaves_ && loop.active != none && !loop.leaves_early &&
-                             (!known || known->as<std::int64_t>() >= enough_copies * stride) &&
-                             estimate_length(source, loop).value_or(INT_MAX) <= longest_interleaved;
+    const bool interleaves =
+        interleaves_ && (loop.active != none || loop.simd == Loop::Simd::done) &&
+        !loop.leaves_early && (!known || known->as<std::int64_t>() >= enough_copies * stride) &&
+        estimate_length(source, loop).value_or(INT_MAX) <= longest_interleaved;
     if (interleaves) loop.unroll *= (enough_copies + loop.unroll - 1) / loop.unroll;
     const std::int64_t group_slack = (loop.unroll - 1) * stride;
     const auto may_leave = [&](std::int64_t unit) {
@@ -277,7 +278,8 @@ class LoopExpander : public Rewriter {
     by_alignment(loop, [&] {
       repeat(
           counter, stride * loop.unroll, b,
-          [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); }, !interleaves);
+          [&] { copy_steps(loop, keys, index, loop.unroll, begin.like(stride)); },
+          !interleaves && !loop.is_brief);
     });
     if (loop.unroll > 1 && may_leave(stride * loop.unroll)) {
       counter.set(*counter + group_slack);

@@ -3,7 +3,7 @@
 //                              wait for the last puts
 //
 // Each of the two halves has a tag, and a get is fenced behind the put that last used its half. A
-// subscript of main memory is one small transfer, waited for at once.
+// subscript of main memory is one small transfer, waited for at once, and an atomic moves its line.
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -29,6 +29,8 @@ class StreamExpander : public Rewriter {
     }
     tree.walk(0, [&](const Statement& statement) {
       const auto* define = std::get_if<Define>(&statement.what);
+      if (!line_ && define != nullptr && tree[define->value].op == Op::load_reserved)
+        line_ = allocate(b, "the line for atomics", 128);
       if (spare_ ||
           (define != nullptr ? !is_remote_load(define->value) : !is_remote_store(statement)))
         return;
@@ -61,9 +63,10 @@ class StreamExpander : public Rewriter {
   void get(const Channel& c, Node local, Node address, Node count, Node tag) {
     if (!c.stream.fetch) return;
     const int mask = c.stream.aligned ? -1 : ~15;
-    const Node size = (count * c.size + (local & ~mask) + 15) & ~15;
+    const int halo = (c.stream.halo * c.size + 15) & ~15;
+    const Node size = ((count + c.stream.halo) * c.size + (local & ~mask) + 15) & ~15;
     transfer(spu::MFC_GET + spu::MFC_FENCE, local & mask, address & mask, size,
-             c.bytes + (c.stream.aligned ? 0 : 16), tag);
+             c.bytes + halo + (c.stream.aligned ? 0 : 16), tag);
   }
 
   /// A put may not, so its ends go as naturally aligned pieces.
@@ -91,7 +94,7 @@ class StreamExpander : public Rewriter {
     const int size = size_of(stream.dtype);
     const auto half = [&] {
       const Node local = allocate(b, "a stream's buffer (see buffer_size)",
-                                  length * size + (stream.aligned ? 0 : 16));
+                                  (length + stream.halo) * size + (stream.aligned ? 0 : 32));
       return static_cast<int>(b.tree[local.id()].number);
     };
     const int first = half();
@@ -218,7 +221,21 @@ class StreamExpander : public Rewriter {
     wait_for_tags(word(1 << spare_tag));
   }
 
+  Node run_atomic(const Value& value) {
+    b.space = 0;
+    const Node address = (*this)[value.args[0]];
+    const Node local = line_.value() + (address.as(DType::int32) & 127);
+    if (value.op == Op::load_reserved) {
+      atomic_dma(spu::MFC_GETLLAR, *line_, address & ~127);
+      return load(local, value.type);
+    }
+    store(local, (*this)[value.args[1]]);
+    return atomic_dma(spu::MFC_PUTLLC, *line_, address & ~127).is(0);
+  }
+
   ValueId define(ValueId id) override {
+    if (source[id].op == Op::load_reserved || source[id].op == Op::store_conditional)
+      return run_atomic(source[id]).id();
     if (!is_remote_load(id)) return Rewriter::define(id);
     const Value& element = source[id];
     const auto place = locate(element.args[0], element.args[1], element.type.dtype);
@@ -242,6 +259,7 @@ class StreamExpander : public Rewriter {
   std::set<ValueId> unbuffered_;                 // buffer addresses in the source
   std::vector<std::function<void()>> ways_out_;  // for each open stream
   std::optional<Node> spare_;
+  std::optional<Node> line_;
   int depth_ = 0;
   // Since the last subroutine began
   int deepest_ = 0;

@@ -21,8 +21,15 @@ kernel::Tree lower(const kernel::Tree& tree, Options options) {
     run(hoist_checks, !tree.messages.empty());
   // Sharing comes before streams, so that a worker moves only its own part.
   run(share_loops, tree.signature.takes_rank);
+  run([&](const kernel::Tree& source) { return choose_buffers(source, options); },
+      std::ranges::any_of(tree.loops, &kernel::Loop::chooses_buffers));
+  run(simdize, std::ranges::any_of(tree.loops, [](const kernel::Loop& loop) {
+        return loop.simd != kernel::Loop::Simd::no;
+      }));
+  run(expand_cache, std::ranges::any_of(tree.spaces, &kernel::SpaceInfo::is_cached));
   run([&](const kernel::Tree& source) { return expand_streams(source, options.buffered); },
-      tree.isa == Isa::spu && (has_arrays || !tree.loops.empty()));
+      tree.isa == Isa::spu &&
+          (has_arrays || !tree.loops.empty() || tree.signature.takes_workspace));
   run([&](const kernel::Tree& source) { return expand_loops(source, options.interleaves); },
       has_arrays || !tree.loops.empty());
   // The passes above use division and comparisons freely.

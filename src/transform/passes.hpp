@@ -6,8 +6,9 @@
 namespace synth::transform {
 
 struct Options {
-  bool buffered = true;      // or else an SPU's var_iter moves its elements one by one
-  bool interleaves = false;  // an SPU's short vector loops are unrolled for the optimiser
+  bool buffered = true;               // or else an SPU streams only what the user has asked it to
+  bool interleaves = false;           // an SPU's short vector loops are unrolled for the optimiser
+  std::int64_t code_size = 24 << 10;  // what chosen buffers leave free in the local store
 };
 
 /// Runs the passes below in order. Each one also shares equal values and hoists invariant ones.
@@ -19,6 +20,13 @@ kernel::Tree hoist_reads(const kernel::Tree& tree);
 kernel::Tree hoist_checks(const kernel::Tree& tree);
 /// Narrows each parallel loop to one worker's share, and spells out reductions and barriers.
 kernel::Tree share_loops(const kernel::Tree& tree);
+/// Turns the subscripts of main memory that move by one element into streams, where a loop allows.
+kernel::Tree choose_buffers(const kernel::Tree& tree, Options options);
+/// Makes the loops that are marked for it work on vectors.
+kernel::Tree simdize(const kernel::Tree& tree);
+/// Sends an SPU's subscripts of cached arrays through a software cache of `cache_size` bytes.
+kernel::Tree expand_cache(const kernel::Tree& tree);
+std::int64_t cache_size(const kernel::Facts& facts);
 /// Replaces an SPU's loops over buffers, and its subscripts of main memory, by DMA commands.
 kernel::Tree expand_streams(const kernel::Tree& tree, bool buffered);
 /// Replaces the other loops by Repeats with unrolled bodies, and elements by loads and stores.
@@ -29,5 +37,8 @@ kernel::Tree synthesize_operations(const kernel::Tree& tree);
 kernel::Tree split_vectors(const kernel::Tree& tree);
 /// Removes the values and variables that nothing observable depends on.
 void remove_unused(kernel::Tree& tree);
+
+/// For an SPU kernel that is too large, ahead of `lower`. `sizes` has the bytes of each subroutine.
+kernel::Tree add_overlays(const kernel::Tree& tree, const std::map<int, int>& sizes);
 
 }  // namespace synth::transform

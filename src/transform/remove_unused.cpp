@@ -21,6 +21,9 @@ class Marker {
         return assigned_[assign->variable].push_back(assign->value);
       if (const auto* repeat = std::get_if<Repeat>(&statement.what))
         kept.push_back(repeat->counter);
+      if (const auto* loop = std::get_if<For>(&statement.what)) {
+        for (const Streamed& stream : tree.loops[loop->loop].streams) mark(stream.array_address);
+      }
       for (const ValueId id : tree.operands(statement)) mark(id);
     });
     for (VariableId id = 0; id < static_cast<VariableId>(variables.size()); ++id) {

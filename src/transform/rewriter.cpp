@@ -6,9 +6,10 @@
 #include "synth/support/error.hpp"
 
 namespace synth::transform {
-Rewriter::Rewriter(const Tree& source)
+
+Rewriter::Rewriter(const Tree& source, Facts facts)
     : source(source),
-      b(source, true),
+      b(std::move(facts), true),
       values_(source.values.size(), none),
       variables_(source.variables.size(), none),
       labels_(source.labels) {
@@ -102,7 +103,7 @@ void Rewriter::copy_if(const If& branch) {
     return;
   }
   const BlockId body = copy_nested(branch.body);
-  b.add(If{condition, body, copy_nested(branch.otherwise)});
+  b.add(If{condition, body, copy_nested(branch.otherwise), branch.kind});
 }
 
 void Rewriter::rewrite(const Statement& statement) {

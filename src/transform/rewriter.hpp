@@ -10,7 +10,8 @@ using namespace kernel;
 
 class Rewriter {
  public:
-  explicit Rewriter(const Tree& source);
+  explicit Rewriter(const Tree& source) : Rewriter(source, source) {}
+  Rewriter(const Tree& source, Facts facts);
   Rewriter(const Rewriter&) = delete;
   Rewriter& operator=(const Rewriter&) = delete;
   virtual ~Rewriter() = default;

@@ -1,5 +1,7 @@
 #include "transform/team.hpp"
 
+#include <utility>
+
 #include "kernel/allocator.hpp"
 #include "object/abi.hpp"
 #include "synth/isa/spu.hpp"
@@ -9,7 +11,8 @@ namespace synth::transform {
 
 using namespace kernel;
 
-Team::Team(Builder& b) : b_(b), round_(Node::of(b, DType::int32, 0)) {}
+Team::Team(Builder& b)
+    : b_(b), round_(Node::of(b, DType::int32, 0)), tickets_(Node::of(b, DType::uint32, 0)) {}
 
 Node Team::value(Op op) const {
   return {b_,
@@ -17,7 +20,7 @@ Node Team::value(Op op) const {
 }
 
 void Team::order(Order kind) {
-  if (!local_line_) b_.add(kind);
+  if (b_.tree.isa == Isa::ppc) b_.add(kind);
 }
 
 void Team::publish(Node line, Node value) {
@@ -30,15 +33,33 @@ Node Team::fetch(Node line, Type type) {
   return load(local_line_.value_or(line), type);
 }
 
+Node Team::take_ticket() {
+  b_.tree.signature.takes_workspace = true;
+  const Node counter = value(Op::workspace) + object::workspace_tickets;
+  const Cell ticket(*tickets_);
+  repeat_while(
+      b_,
+      [&] {
+        const Node old = counter.make(Op::load_reserved, {DType::uint32});
+        ticket.set(old);
+        return ~counter.make(Op::store_conditional, {DType::boolean}, (old + 1).id());
+      },
+      [] {});
+  return *ticket - *tickets_;
+}
+
 void Team::meet(const std::optional<Cell>& variable, Op op) {
   b_.tree.signature.takes_workspace = true;
   if (b_.tree.isa == Isa::spu && !local_line_)
     local_line_ = allocate(b_, "the line that workers meet through", 128);
   const auto storable = [](Node x) { return x.dtype() == DType::boolean ? x.as(DType::uint8) : x; };
+  if (b_.tree.isa == Isa::spu) b_.add(Order::memory);
+  const Where outer = std::exchange(b_.where, {object::overhead::barrier, 1});
   when(size() > 1, [&] {
     round_.set(*round_ + 1);
     const Node round = *round_;
-    const Node first = value(Op::workspace) + ((round & 1) << 8).as(DType::int64);
+    const Node first =
+        value(Op::workspace) + (((round & 1) << 8) + object::workspace_shares).as(DType::int64);
     const Node own = first + rank().as(DType::int64) * object::workspace_share;
     if (variable) publish(own + 128, storable(**variable));
     order(Order::memory);
@@ -58,6 +79,7 @@ void Team::meet(const std::optional<Cell>& variable, Op op) {
       other.set(*other + object::workspace_share);
     });
   });
+  b_.where = outer;
 }
 
 }  // namespace synth::transform

@@ -21,6 +21,10 @@ class Team {
   void barrier() { meet(std::nullopt, kernel::Op::add); }
   /// Leaves every worker with the workers' values combined in rank order.
   void combine(const kernel::Cell& variable, kernel::Op op) { meet(variable, op); }
+  /// Numbers that rise by one, whichever worker takes them. All count from the last `end_tickets`.
+  kernel::Node take_ticket();
+  /// Each worker calls it once all have stopped taking them, with the same count.
+  void end_tickets(kernel::Node count) { tickets_.set(*tickets_ + count); }
 
  private:
   [[nodiscard]] kernel::Node value(kernel::Op op) const;
@@ -31,6 +35,7 @@ class Team {
 
   kernel::Builder& b_;
   kernel::Cell round_;
+  kernel::Cell tickets_;
   std::optional<kernel::Node> local_line_;  // on an SPU
 };
 

@@ -43,7 +43,7 @@ def test_a_thousand_schedules_agree(name, proc, root):
 
 
 def test_every_example_has_an_expected_output(root):
-    assert {path.stem for path in root.glob("examples/*/*.py")} == set(EXPECTED)
+    assert {path.stem for path in root.glob("examples/python/*.py")} == set(EXPECTED)
     assert {path.stem for path in root.glob("examples/*/*.cpp")} == set(EXPECTED)
 
 

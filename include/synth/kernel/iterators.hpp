@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "synth/kernel/sharing.hpp"
 #include "synth/kernel/stream.hpp"
 
 namespace synth {
@@ -45,7 +46,8 @@ class Iterator {
   Iterator(Stream& c, std::span<const Iterator> parts, Where where);
 
   void set_unroll(int factor);
-  void set_parallel() { parallel_ = true; }
+  void set_parallel(Sharing sharing);
+  void set_simd(bool reorders_floats) { simd_ = reorders_floats; }
 
   /// Starts recording the body, and returns an item for each source. Open a copy for each loop.
   std::vector<Item> open();
@@ -58,6 +60,8 @@ class Iterator {
   std::vector<Source> sources_;
   int unroll_ = 1;
   bool parallel_ = false;
+  Sharing sharing_;
+  std::optional<bool> simd_;  // whether floats may be reordered
   Where where_;
   std::vector<int> open_bodies_;
 };
@@ -143,11 +147,23 @@ L unroll(L loop, int factor) {
   return loop;
 }
 
-/// Gives each worker one contiguous share of the iterations.
+/// Shares the iterations among the workers. By default each gets one contiguous part.
 template <std::derived_from<Iterator> L>
-L parallel(L loop) {
-  loop.set_parallel();
+L parallel(L loop, Sharing sharing = {}) {
+  loop.set_parallel(sharing);
   return loop;
 }
+
+/// Runs a loop over scalars on vectors, with the same result. With `reorder`, a float reduction may
+/// be combined in another order.
+template <std::derived_from<Iterator> L>
+L simdize(L loop, bool reorder = false) {
+  loop.set_simd(reorder);
+  return loop;
+}
+
+/// Each function runs once, to record code that one of the workers runs.
+void sections(Stream& c, const std::vector<std::function<void()>>& bodies,
+              Where where = Where::here());
 
 }  // namespace synth

@@ -27,6 +27,8 @@ class [[nodiscard]] Block {
 };
 
 class Stream;
+template <Isa Set>
+struct StreamFor;
 
 /// What `if_` returns.
 class Branch {
@@ -90,6 +92,10 @@ class Stream {
   Array local_array(const std::string& name, const ArrayView& contents,
                     Where where = Where::here());
 
+  /// Sends an SPU's subscripts of the array, and its var_iter, through a four-way software cache
+  /// with lines of 128 bytes. Call it before any array is used.
+  void cache(const Array& array, int sets = 128, Where where = Where::here());
+
   // Control flow. Each function runs once, to record its code.
   Branch if_(const Term& condition, const std::function<void()>& body);
   void while_(const std::function<Expr()>& condition, const std::function<void()>& body,
@@ -105,12 +111,21 @@ class Stream {
   void barrier(const Element& state, const Term& parties);
   /// One worker at a time runs the body. `lock` is 0 while it is free.
   void mutex(const Element& lock, const std::function<void()>& body, Where where = Where::here());
+  /// Likewise, with one lock for all such bodies.
+  void critical(const std::function<void()>& body, Where where = Where::here());
+  /// Lets other workers see this one's writes, and this one theirs.
+  void flush(Where where = Where::here());
+  /// Under `offload`, every SPU runs the body and shares its parallel loops. Otherwise every worker
+  /// does so anyway.
+  void region(const std::function<void()>& body, Where where = Where::here());
   // The same, for a body that is no function.
   Block open_if(const Term& condition);
   Block open_else(Where where = Where::here());
   Block open_while(const std::function<Expr()>& condition, Where where = Where::here());
   Block open_single(Where where = Where::here());
   Block open_mutex(const Element& lock, Where where = Where::here());
+  Block open_critical(Where where = Where::here());
+  Block open_region(Where where = Where::here());
 
   /// Which of the workers runs the code, from 0, and how many there are.
   Expr rank();
@@ -129,8 +144,14 @@ class Stream {
   [[nodiscard]] std::vector<std::uint32_t> words() const;
   /// Source for GNU as. With `source`, comments show the lines of the program that made it.
   [[nodiscard]] std::string listing(bool source = false) const;
-  /// Names the expressions that were never used, each once. Compiling prints those that are left.
+  /// What was done to each loop and subscript by `simdize` and `offload`, and why.
+  [[nodiscard]] std::string report() const;
+  /// The SPUs' part of an offloaded kernel, to look at.
+  [[nodiscard]] StreamFor<Isa::spu> on_spus() const;
+  /// Names the expressions that were never used and the loops that could not be simdized, each
+  /// once. Compiling prints those that are left.
   [[nodiscard]] std::vector<std::string> take_warnings() const;
+  [[nodiscard]] std::vector<std::pair<Where, std::string>> take_warnings_by_place() const;
   /// The addresses of an assembled or loaded program's labels.
   [[nodiscard]] const std::map<std::string, std::uint64_t>& symbols() const;
   /// The finished code. It is kept until the stream changes.
@@ -145,6 +166,7 @@ class Stream {
   bool optimizes_ = true;
   mutable std::shared_ptr<const object::Program> program_;
   mutable std::uint64_t program_revision_ = 0;
+  mutable std::uint64_t warned_revision_ = 0;
 };
 
 template <Isa Set>
@@ -166,5 +188,16 @@ using InstructionStream = StreamFor<Isa::spu>;
 /// A finished copy of SPU code in which the optimiser has reordered, paired and hinted the
 /// hand-written instructions too.
 spu::InstructionStream schedule(const Stream& c);
+
+struct OffloadOptions {
+  /// Streams the subscripts that move by one element. Without that, all go through the cache.
+  bool buffers = true;
+  /// Tries to simdize each innermost loop.
+  bool simdize = true;
+  int cache_sets = 128;
+};
+
+/// A finished copy of a PPE kernel that runs its parallel loops and its regions on the SPUs.
+ppc::InstructionStream offload(const Stream& c, const OffloadOptions& options = {});
 
 }  // namespace synth

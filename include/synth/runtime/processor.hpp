@@ -84,12 +84,16 @@ class Kernel {
   friend class Thread;
   Kernel() = default;
   [[nodiscard]] std::shared_ptr<runtime::Member> bind(std::span<const Argument> arguments) const;
+  /// With the SPUs of an offloaded kernel too.
+  [[nodiscard]] std::vector<std::shared_ptr<runtime::Member>> bind_all(
+      std::span<const Argument> arguments) const;
 
   std::shared_ptr<runtime::Machine> machine_;
   std::shared_ptr<const object::Program> program_;
   std::shared_ptr<runtime::Code> code_;
   std::shared_ptr<runtime::SpareJob> spare_;
   RunOptions options_;
+  int spus_ = 0;  // for an offloaded kernel
 };
 
 class Processor {

@@ -57,6 +57,11 @@ struct Profile {
     std::uint32_t address, size;
   };
 
+  /// The SPUs' cycles, by what they served.
+  struct Overheads {
+    std::uint64_t work = 0, lookup = 0, dma_wait = 0, write_back = 0, barrier = 0;
+  };
+
   static constexpr std::uint64_t longest_drawn_stall = 24;
 
   Results results;
@@ -65,6 +70,7 @@ struct Profile {
   /// Over all workers, so they add up to `cycles` for each.
   Causes causes;
   std::vector<Worker> workers;
+  Overheads overheads;
   std::uint64_t interval = 1;             // the cycles in each entry of a timeline
   std::vector<Instruction> instructions;  // by program and address
   std::vector<Line> lines;                // the costliest first
