@@ -21,6 +21,19 @@ if(NOT fmt_FOUND)
   message(FATAL_ERROR "synth needs fmt 9 or later. On Debian: apt-get install libfmt-dev")
 endif()
 
+find_package(PkgConfig)
+if(PkgConfig_FOUND)
+  pkg_check_modules(synth_isl IMPORTED_TARGET GLOBAL isl>=0.25)
+endif()
+if(NOT synth_isl_FOUND)
+  message(FATAL_ERROR "synth needs isl 0.25 or later: apt-get install libisl-dev pkgconf")
+endif()
+
+find_path(SYNTH_CEREAL_DIR cereal/cereal.hpp NO_CMAKE_FIND_ROOT_PATH)
+if(NOT SYNTH_CEREAL_DIR)
+  message(FATAL_ERROR "synth needs cereal's headers. On Debian: apt-get install libcereal-dev")
+endif()
+
 function(synth_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                          $<$<BOOL:${SYNTH_WERROR}>:-Werror>)

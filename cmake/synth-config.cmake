@@ -1,4 +1,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(fmt 9)
+find_dependency(PkgConfig)
+pkg_check_modules(synth_isl REQUIRED QUIET IMPORTED_TARGET GLOBAL isl)
 include("${CMAKE_CURRENT_LIST_DIR}/synth-targets.cmake")

@@ -2,7 +2,8 @@
 set(stages support isa timing object assembler regalloc optimizer kernel transform codegen frontend
            machine semantics interp jit runtime inspect)
 list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns} transform/synthesis/*.cpp jit/wide/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns} transform/synthesis/*.cpp
+     transform/polyhedral/*.cpp jit/wide/*.cpp)
 
 add_library(synth ${sources})
 add_library(synth::synth ALIAS synth)
@@ -12,7 +13,8 @@ target_include_directories(synth
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(synth PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(synth PRIVATE fmt::fmt PkgConfig::synth_isl Threads::Threads)
+target_include_directories(synth SYSTEM PRIVATE ${SYNTH_CEREAL_DIR})
 # A contracted a * b + c would round differently from the guest's.
 target_compile_options(synth PRIVATE -ffp-contract=off -fno-semantic-interposition)
 synth_warnings(synth)

@@ -57,6 +57,30 @@ RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle
   return {n_spus, n_threads, to_timeout(timeout), floats, to_modes(signal_modes), start};
 }
 
+py::dict keywords_of(const ProcessorOptions& options) {
+  const char* engine = !options.engine                 ? nullptr
+                       : options.engine == Engine::jit ? "jit"
+                                                       : "interpreter";
+  return py::dict("engine"_a = engine, "threads"_a = options.threads,
+                  "model"_a = options.model == Model::cell ? "cell" : "powerxcell8i",
+                  "check"_a = options.check, "seed"_a = options.seed);
+}
+
+py::tuple reduce_kernel(const Kernel& kernel) {
+  const RunOptions& options = kernel.options();
+  py::list modes;
+  for (const SignalMode mode : options.signal_modes)
+    modes.append(mode == SignalMode::or_ ? "or" : "overwrite");
+  const py::dict keywords("n_spus"_a = kernel.n_spus(), "n_threads"_a = options.n_threads,
+                          "signal_modes"_a = modes);
+  if (options.timeout)
+    keywords["timeout"] = std::chrono::duration<double>(*options.timeout).count();
+  if (options.returns_float) keywords["returns"] = py::type::of(py::float_());
+  return py::make_tuple(
+      py::module_::import("synth._pickling").attr("kernel"),
+      py::make_tuple(kernel.stream(), keywords_of(kernel.processor_options()), keywords));
+}
+
 py::object run(const Kernel& kernel, const std::vector<Argument>& arguments) {
   return per_worker(kernel.options(), unlocked([&] { return kernel.run(arguments); }));
 }
@@ -169,10 +193,11 @@ void bind_group(py::module_& module) {
 }  // namespace
 
 void bind_processor(py::module_& module) {
-  const py::class_<Kernel> kernel_class(
+  py::class_<Kernel>(
       module, "Kernel",
       "A snapshot of a stream. Call it with the kernel's arguments, from any thread.",
-      py::custom_type_setup([](PyHeapTypeObject* type) { type->ht_type.tp_call = call; }));
+      py::custom_type_setup([](PyHeapTypeObject* type) { type->ht_type.tp_call = call; }))
+      .def("__reduce__", reduce_kernel);
   const auto engine_name = [](const Processor& processor) {
     return processor.engine() == Engine::jit ? "jit" : "interpreter";
   };
@@ -207,6 +232,11 @@ void bind_processor(py::module_& module) {
           },
           py::kw_only(), "signal_modes"_a = py::none(),
           "An SPU with an empty local store that has not been started.")
+      .def("__reduce__",
+           [](const Processor& processor) {
+             return py::make_tuple(py::module_::import("synth._pickling").attr("processor"),
+                                   py::make_tuple(keywords_of(processor.options())));
+           })
       .def("__repr__", [engine_name](const Processor& processor) {
         return py::str("Processor(engine='{}', threads={})")
             .format(engine_name(processor), processor.threads());

@@ -102,6 +102,17 @@ regalloc::Problem describe(const MachineCode& code) {
   return problem;
 }
 
+bool spills_at_depth(const MachineCode& code, const regalloc::Solution& solution) {
+  const int deepest = std::ranges::max(code.items, {}, &Item::depth).depth;
+  bool spills = false;
+  for (const Item& item : code.items) {
+    each_symbol(item, [&](std::size_t i, const isa::Field& /*field*/) {
+      spills |= item.depth == deepest && solution.locations[item.instruction->operand(i)].slot >= 0;
+    });
+  }
+  return spills;
+}
+
 /// Gives each use and definition of a spilled register a short-lived one of its own.
 void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
   const int first_offset = code.spill_size;
@@ -143,9 +154,16 @@ void add_spill_code(MachineCode& code, const regalloc::Solution& solution) {
 RawUsage assign_registers(MachineCode& code, const RawUsage& raw) {
   RawUsage written = raw;
   if (code.registers.empty()) return written;
-  const auto banks = free_registers(raw);
-  regalloc::Solution solution;
-  while ((solution = describe(code).solve(banks)).slots > 0) {
+  auto banks = free_registers(raw);
+  // The optimiser needs a few registers to overlap instructions. It gets them unless the deepest
+  // loops would pay for that.
+  constexpr std::size_t for_optimizer = 12;
+  std::vector<int>& spu = banks[static_cast<int>(Kind::spu)];
+  spu.resize(spu.size() - (spu.size() > 8 * for_optimizer ? for_optimizer : 0));
+  regalloc::Solution solution = describe(code).solve(banks);
+  if (code.isa == Isa::spu && solution.slots > 0 && spills_at_depth(code, solution))
+    solution = describe(code).solve(banks = free_registers(raw));
+  for (; solution.slots > 0; solution = describe(code).solve(banks)) {
     if (solution.failed) {
       throw SynthesisError(
           "raw instructions name so many registers and variables that generated code has too few "

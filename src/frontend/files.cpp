@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
+#include <fstream>
+
 #include "assembler/assembler.hpp"
 #include "codegen/spu_entry.hpp"
 #include "isa/syntax.hpp"
+#include "object/archive.hpp"
 #include "object/elf.hpp"
 #include "synth/support/error.hpp"
 
@@ -14,6 +19,10 @@ namespace {
 void require_whole(const object::Program& program) {
   if (program.on_spus || !program.overlays.empty())
     throw ValueError("an offloaded or overlaid kernel has several parts, and no single ELF file");
+}
+
+[[noreturn]] void fail(const char* action, const std::filesystem::path& file) {
+  throw std::filesystem::filesystem_error(action, file, {errno, std::generic_category()});
 }
 
 }  // namespace
@@ -55,6 +64,36 @@ std::vector<std::uint8_t> elf_object(const Stream& c, const std::string& name) {
     throw ValueError("an SPU kernel is a whole program; write it as an executable");
   require_whole(*c.program());
   return object::write_object(*c.program(), name);
+}
+
+std::vector<std::uint8_t> to_bytes(const Stream& c) { return object::pack(*c.program()); }
+
+Stream from_bytes(std::span<const std::uint8_t> bytes) { return Stream(object::unpack(bytes)); }
+
+void save(const Stream& c, const std::filesystem::path& file) {
+  const std::vector<std::uint8_t> bytes = to_bytes(c);
+  const std::filesystem::path target = std::filesystem::weakly_canonical(file);
+  const std::filesystem::path draft = fmt::format("{}.{}", target.string(), gettid());
+  std::ofstream out(draft, std::ios::binary);
+  out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  out.close();
+  if (out && std::rename(draft.c_str(), target.c_str()) == 0) return;
+  const int cause = errno;
+  std::remove(draft.c_str());
+  errno = cause;
+  fail("cannot save the kernel", file);
+}
+
+Stream load(const std::filesystem::path& file) {
+  std::vector<std::uint8_t> bytes(std::filesystem::file_size(file));
+  if (!std::ifstream(file, std::ios::binary)
+           .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    fail("cannot load the kernel", file);
+  try {
+    return from_bytes(bytes);
+  } catch (const ValueError& error) {
+    throw ValueError(file.string() + ": " + error.what());
+  }
 }
 
 }  // namespace synth

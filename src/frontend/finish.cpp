@@ -18,6 +18,7 @@ namespace {
 using codegen::Optimize;
 using kernel::Tree;
 using object::Program;
+namespace polyhedral = transform::polyhedral;
 
 /// Nothing if the kernel fits the local store whole.
 std::optional<Program> with_overlays(const Tree& tree, bool buffered) {
@@ -76,18 +77,33 @@ void keep_cached_apart(const Tree& tree, object::Signature& signature) {
   }
 }
 
-Program offload_once(const Tree& tree, const OffloadOptions& options, Optimize optimize) {
-  const std::vector<transform::Region> regions = transform::find_regions(tree);
-  Tree half = transform::outline_for_spus(tree, regions, options.simdize);
+/// A tile's buffers would miss the changes that are made through another argument.
+void keep_tiles_apart(const polyhedral::Nest& nest, object::Signature& signature) {
+  for (const polyhedral::Array& written : nest.arrays) {
+    for (const polyhedral::Array& other : nest.arrays) {
+      if (written.is_written && &other != &written && !written.is_scalar() && !other.is_scalar())
+        signature.disjoint.emplace_back(written.parameter, other.parameter);
+    }
+  }
+}
+
+/// `facts` are for the PPE's half.
+Program offload_once(const Tree& tree, const std::vector<transform::Region>& regions,
+                     kernel::Facts facts, const OffloadOptions& options, Optimize optimize,
+                     bool maps) {
+  Tree half = transform::outline_for_spus(tree, regions, options.simdize, maps);
   half.cache_sets = options.cache_sets;
   const auto spus = std::make_shared<Program>(generate(half, options.buffers, optimize));
   if (!fits(*spus) && options.simdize)
-    return offload_once(tree, {options.buffers, false, options.cache_sets}, optimize);
+    return offload_once(tree, regions, facts, {options.buffers, false, options.cache_sets},
+                        optimize, maps);
   object::check_fits_local_store(*spus);
-  kernel::Facts facts = tree;
   facts.signature.parameters = spus->signature.parameters;
   facts.signature.disjoint = spus->signature.disjoint;
-  facts.remarks = spus->remarks;
+  for (const transform::Region& region : regions) {
+    if (region.mapping) keep_tiles_apart(region.mapping->nest, facts.signature);
+  }
+  facts.remarks.insert(facts.remarks.end(), spus->remarks.begin(), spus->remarks.end());
   if (std::ranges::any_of(half.values, [](const kernel::Value& value) {
         return value.type.dtype == DType::float32;
       }))
@@ -138,10 +154,13 @@ ppc::InstructionStream offload(const Stream& c, const OffloadOptions& options) {
   kernel::check_complete(*c.recorder());
   frontend::checked_sets(options.cache_sets);
   const Optimize optimize = c.optimize() ? Optimize::generated : Optimize::nothing;
-  Program program = offload_once(tree, options, optimize);
+  kernel::Facts facts = tree;
+  const std::vector<transform::Region> regions = transform::find_regions(tree, facts);
+  Program program = offload_once(tree, regions, facts, options, optimize, true);
   if (may_overlap(tree.signature)) {
     // One SPU with one cache keeps every order, but that of vectors.
-    Program twin = offload_once(tree, {false, false, options.cache_sets}, optimize);
+    Program twin =
+        offload_once(tree, regions, facts, {false, false, options.cache_sets}, optimize, false);
     twin.needs_one_spu = true;
     twin.signature.disjoint.clear();
     twin.signature.reorders = std::ranges::any_of(

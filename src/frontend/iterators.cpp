@@ -248,6 +248,7 @@ class LoopOpener {
         own.value =
             (info(*walk).contiguous ? position : position * Node(r_, info(*walk).axes[0].stride))
                 .id();
+      kernel::note_subscripts(r_, info(*walk), own.value, std::array{position.id()});
       const kernel::Handle array{it_.recorder_, walk++->stepped};
       step_kind_ == buffers ? result.emplace_back(Array(array))
                             : result.emplace_back(Element(array, own));

@@ -22,8 +22,8 @@ Ref IrMachine::read(Slot slot) {
 
 void IrMachine::write(Slot slot, Ref value) {
   writes.set(slot);
-  if (values[slot] != value) dirty_.set(slot);
-  values[slot] = value;
+  if (std::exchange(values[slot], value) == value) return;
+  passing[slot] ? store_slot(slot) : static_cast<void>(dirty_.set(slot));
 }
 
 void IrMachine::receive(int block, Slot slot) {
@@ -40,6 +40,11 @@ void IrMachine::store_slot(Slot slot) {
 void IrMachine::flush() {
   for_each(dirty_ & ~deferred, [&](Slot slot) { store_slot(slot); });
   dirty_.reset();
+}
+
+void IrMachine::defer_only(const SlotSet& kept) {
+  dirty_ |= std::exchange(deferred, kept);
+  flush();
 }
 
 std::vector<Write> IrMachine::deferred_writes() const {

@@ -85,6 +85,8 @@ class IrMachine {
   void write(Slot slot, Ref value);
   /// Stores the changed slots that are not deferred.
   void flush();
+  /// Stores the other deferred slots.
+  void defer_only(const SlotSet& kept);
   [[nodiscard]] std::vector<Write> deferred_writes() const;
   Edge leave(Ref pc, bool interpret);
   void leave_if(const Int& flag, Edge exit);
@@ -97,6 +99,7 @@ class IrMachine {
 
   SlotValues values;  // none where memory has the only copy
   SlotSet deferred;   // kept in host registers, and stored only on the way out
+  SlotSet passing;    // stored at once, so that their host registers are soon free
   SlotSet reads;      // slots that were read before any write
   SlotSet writes;
   FloatUse float_use;

@@ -7,7 +7,8 @@
 namespace synth::jit {
 namespace {
 
-constexpr std::size_t max_length = 2000;
+/// SPU code is entered at many places, and each region would repeat all that follows.
+constexpr std::size_t max_length(Isa isa) { return isa == Isa::spu ? 700 : 2000; }
 
 using Node = Region::Node;
 
@@ -68,8 +69,8 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse&
   std::map<u64, Scanned> code;
   std::vector<u64> starts{entry};
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    for (u64 at = starts[i]; text.contains(at) && !code.contains(at) && code.size() < max_length;
-         at += 4) {
+    for (u64 at = starts[i];
+         text.contains(at) && !code.contains(at) && code.size() < max_length(text.isa); at += 4) {
       const Scanned& scanned = code[at] = scan(m, text, at);
       if (scanned.target) starts.push_back(*scanned.target);
       if (!scanned.falls_through) break;
@@ -99,7 +100,7 @@ void add_in_postorder(std::map<u64, Scanned>& code, u64 address, std::vector<Nod
   node.address = address;
   for (;; ++last) {
     node.length += 1;
-    node.reads |= last->second.reads;
+    node.reads |= last->second.reads & ~node.writes;
     node.writes |= last->second.writes;
     const auto after = std::next(last);
     if (last->second.ends_node || after == code.end() || after->first != last->first + 4 ||

@@ -25,7 +25,10 @@ class Translator {
     if (function_.rounds_to_nearest) b_.append({.form = Form::set_rounding});
     starts_[0].arrivals.push_back({0, &Block::next, m_.values});
     for (int n = 0; n < static_cast<int>(nodes_.size()); ++n) {
+      m_.passing.reset();
       begin_node(n);
+      m_.passing =
+          nodes_[n].loop >= 0 ? nodes_[nodes_[n].loop].loop_writes & ~m_.deferred : SlotSet();
       m_.intercept = [&](const Access& access) {
         return nodes_[n].loop >= 0 ? unchecked_place(nodes_[n].loop, access) : std::nullopt;
       };
@@ -46,6 +49,7 @@ class Translator {
     std::vector<Arrival> arrivals;
     int block = -1;
     int preheader = -1;
+    SlotSet deferred;      // in its loop
     Int least_budget = 0;  // at which its loop leaves
     std::map<u64, Place> unchecked;
     int distance = 0;  // the most instructions on a way here from the entry, loops aside
@@ -76,7 +80,7 @@ class Translator {
     const Region::Node& node = nodes_[n];
     Start& start = starts_[n];
     if (node.loop == n) return begin_innermost_loop(n);
-    m_.deferred = node.loop >= 0 ? nodes_[node.loop].loop_writes : SlotSet();
+    m_.deferred = node.loop >= 0 ? starts_[node.loop].deferred : SlotSet();
     start.block = join(start.arrivals, node.depth, node.loop);
     b_.enter(start.block, node.loop >= 0 ? starts_[node.loop].preheader : -1);
     if (!node.is_head) return;
@@ -118,6 +122,16 @@ class Translator {
     return place;
   }
 
+  /// Scheduled code has a register for each passing value. Every exit would keep all those alive,
+  /// far more than the host has, so they are stored as they are made.
+  static SlotSet worth_deferring(const Region::Node& head) {
+    constexpr std::size_t most_vectors = 10;
+    const SlotSet vectors = SlotSet().set() << machine::int_slots;
+    const SlotSet passing = head.loop_writes & vectors & ~head.loop_reads;
+    return head.loop_writes &
+           ((head.loop_writes & vectors).count() > most_vectors ? ~passing : SlotSet().set());
+  }
+
   void begin_innermost_loop(int n) {
     const Region::Node& node = nodes_[n];
     Start& start = starts_[n];
@@ -127,19 +141,24 @@ class Translator {
         own_loop_ == nullptr ? LoopBody::find(text_, m_.mode(), node.address) : nullptr;
     LoopBody* const body = own_loop_ != nullptr ? &own_loop_->body : found.get();
     if (found) leave_if_long(n, *found);
-    for_each(node.loop_writes, [&](Slot slot) { m_.read(slot); });
-    m_.deferred = node.loop_writes;
+    start.deferred = worth_deferring(node);
+    m_.deferred = start.deferred;
+    for_each(m_.deferred, [&](Slot slot) { m_.read(slot); });
     float loop_weight = weight(node.depth);
     // The few trips that a long widened SPU loop leaves over are not worth a plan and a copy.
     const bool is_brief =
         own_loop_ != nullptr && own_loop_->is_tail && text_.isa == Isa::spu && node.length > 24;
     if (own_loop_ != nullptr && node.taken == n && node.length == own_loop_->body.length() &&
         !is_brief) {
+      m_.deferred = node.loop_writes;
+      for_each(m_.deferred, [&](Slot slot) { m_.read(slot); });
       add_counted_loop(m_, *own_loop_, node, loop_weight);
+      m_.defer_only(start.deferred);
       loop_weight /= 4;
     } else if (body != nullptr && body->length() == node.loop_length && !is_brief) {
       drop_checks(n, *body);
     }
+    for_each(node.loop_writes & ~start.deferred, [&](Slot slot) { m_.values[slot] = none; });
     for_each(node.loop_reads, [&](Slot slot) { m_.read(slot); });
     start.preheader = b_.block();
     start.block = b_.add_block(loop_weight, n);

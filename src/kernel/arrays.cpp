@@ -47,7 +47,9 @@ bool is_whole_quadwords(Recorder& r, ValueId count, int size) {
   return known && known->bits * size % 16 == 0;
 }
 
-void advance(Recorder& r, ArrayInfo& view, Node index, ValueId stride) {
+void advance(Recorder& r, ArrayInfo& view, Node index, const ArrayInfo::Axis& axis) {
+  const ValueId stride = axis.stride;
+  view.origin.push_back({axis.root_axis, axis.step, index.id()});
   const Node address(r, view.address);
   const Node offset = (index * Node(r, stride)).as(address.dtype()) * size_of(view.dtype);
   view.aligned &=
@@ -66,7 +68,12 @@ void require_rank(Recorder& r, const ArrayInfo& info, std::size_t subscripts) {
                        info.axes.size(), subscripts));
 }
 
-/// A constant counts from the end if it is negative.
+bool counts_from_end(const Recorder& r, ValueId index) {
+  const auto number = r.uniform(index);
+  return number && is_signed(number->dtype) && number->as<std::int64_t>() < 0 &&
+         !r.type(index).is_vector();
+}
+
 Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node index,
                    int lanes = 1) {
   require_integer(r, index);
@@ -76,9 +83,9 @@ Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node in
   const std::string tail = fmt::format(" is outside {}{}array '{}', which has {{extent}} {}", place,
                                        &info != &r.arrays[info.root] ? "a view of " : "", info.name,
                                        lanes == 1 ? "elements" : "whole vectors");
-  if (const auto number = r.uniform(index.id());
-      number && is_signed(number->dtype) && number->as<std::int64_t>() < 0 && index.lanes() == 1) {
-    r.check(extent + index.as(DType::int64), extent, "index " + number->str() + tail);
+  if (counts_from_end(r, index.id())) {
+    r.check(extent + index.as(DType::int64), extent,
+            "index " + r.uniform(index.id()).value().str() + tail);
     return (extent + index.as(DType::int64)).as(object::size_dtype(r.tree.isa));
   }
   if (const auto active = index.lanes() > 1 ? r.active_lanes(index.lanes()) : std::nullopt) {
@@ -111,7 +118,7 @@ int add_array(Recorder& r, object::Parameter parameter) {
     info.axes.push_back({r.declare({.op = Op::extent,
                                     .type = {object::size_dtype(r.tree.isa)},
                                     .number = index * max_rank + axis}),
-                         none});
+                         none, axis});
   }
   return add(r, std::move(info));
 }
@@ -191,7 +198,7 @@ int fix_axis(Recorder& r, int array, std::size_t axis, Node index) {
   if (index.lanes() > 1)
     r.fail("a vector can be a subscript only if there is one for every axis, and no slice");
   ArrayInfo view = begin_view(r, array);
-  advance(r, view, checked_index(r, r.arrays[array], axis, index), view.axes[axis].stride);
+  advance(r, view, checked_index(r, r.arrays[array], axis, index), view.axes[axis]);
   view.contiguous &= axis == 0;
   view.axes.erase(view.axes.begin() + static_cast<std::ptrdiff_t>(axis));
   return add(r, std::move(view));
@@ -220,9 +227,10 @@ int slice_axis(Recorder& r, int array, std::size_t axis, std::optional<Node> sta
   // A start beyond the end leaves the view empty, so a constant one needs no clipping to be safe.
   const auto fixed = start && step > 0 ? r.uniform(start->as(DType::int64).id()) : std::nullopt;
   advance(r, view, (fixed && fixed->bits < 1 << 24 ? start->as(DType::int64) : first).as(dtype),
-          view.axes[axis].stride);
+          view.axes[axis]);
   view.axes[axis] = {((span + (std::abs(step) - 1)) / std::abs(step)).as(dtype).id(),
-                     (Node(r, view.axes[axis].stride) * step).id()};
+                     (Node(r, view.axes[axis].stride) * step).id(), view.axes[axis].root_axis,
+                     view.axes[axis].step * step};
   view.contiguous &= axis == 0 && step == 1;
   return add(r, std::move(view));
 }
@@ -236,7 +244,8 @@ int flatten(Recorder& r, int array) {
   }
   if (!view.contiguous)
     r.fail("this view of array '" + view.name + "' has gaps between its rows; loop over the rows");
-  view.axes = {{size_of(r, array).id(), size_constant(r, 1).id()}};
+  view.axes = {{size_of(r, array).id(), size_constant(r, 1).id(),
+                view.origin.empty() ? Subscript::flat : Subscript::partly_flat}};
   return add(r, std::move(view));
 }
 
@@ -256,7 +265,19 @@ Node position_of(Recorder& r, int array, std::span<const ValueId> indices) {
                       spread({r, stride_of(r, info, axis)});
     position = position ? *position + term : term;
   }
+  note_subscripts(r, info, position.value().id(), indices);
   return position.value();
+}
+
+void note_subscripts(Recorder& r, const ArrayInfo& info, ValueId position,
+                     std::span<const ValueId> indices) {
+  if (r.tree.isa != Isa::ppc || r.scopes.empty()) return;
+  std::vector<Subscript>& terms = r.tree.subscripts[{info.address, position}] = info.origin;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const ArrayInfo::Axis& axis = info.axes[i];
+    terms.push_back({axis.root_axis, axis.step, indices[i]});
+    if (counts_from_end(r, indices[i])) terms.push_back({axis.root_axis, axis.step, axis.extent});
+  }
 }
 
 ElementInfo whole_vector(Recorder& r, int array, std::span<const ValueId> indices) {

@@ -28,6 +28,9 @@ int fix_axis(Recorder& r, int array, std::size_t axis, Node index);
 /// As Python slices: a negative bound counts from the end, and one outside is clipped.
 int slice_axis(Recorder& r, int array, std::size_t axis, std::optional<Node> start,
                std::optional<Node> stop, std::int64_t step);
+/// Fills Tree::subscripts, for the element that has these indices in the view.
+void note_subscripts(Recorder& r, const ArrayInfo& info, ValueId position,
+                     std::span<const ValueId> indices);
 /// A view with one axis.
 int flatten(Recorder& r, int array);
 /// The position of a checked subscript, in elements. A vector among them gives a vector.

@@ -24,6 +24,21 @@ std::uint64_t hash_of(const Value& value) {
   return hash;
 }
 
+/// A bound on an integer's lanes. One that may be negative has none.
+std::uint64_t largest(const Tree& tree, ValueId id, int depth = 0) {
+  constexpr std::uint64_t unbounded = UINT64_MAX;
+  const Value& value = tree[id];
+  const DType dtype = value.type.dtype;
+  if (const auto number = tree.uniform(id)) return number->bits;
+  if (!is_integer(dtype) || depth > 4) return dtype == DType::boolean ? 1 : unbounded;
+  const auto of = [&](int arg) { return largest(tree, value.args[arg], depth + 1); };
+  const std::uint64_t top = unbounded >> (64 - 8 * size_of(dtype) + (is_signed(dtype) ? 1 : 0));
+  std::uint64_t bound = unbounded;
+  if (value.op == Op::and_) bound = std::min(of(0), of(1));
+  if (value.op == Op::convert || value.op == Op::extract) bound = of(0);
+  return bound <= top ? bound : is_signed(dtype) ? unbounded : top;
+}
+
 bool are_equal(const Value& a, const Value& b) {
   return a.op == b.op && a.args == b.args && a.number == b.number && a.type.dtype == b.type.dtype &&
          a.type.lanes == b.type.lanes && a.bytes == b.bytes;
@@ -140,9 +155,8 @@ ValueId Builder::read(VariableId variable, BlockId home) {
 }
 
 bool Builder::always_holds(ValueId index, ValueId extent) const {
-  const auto number = uniform(index);
   const auto limit = uniform(extent);
-  return number && limit && number->bits < limit->bits;
+  return limit && largest(tree, index) < limit->bits;
 }
 
 void Builder::add(decltype(Statement::what) what) {

@@ -97,8 +97,11 @@ ValueId Builder::fold_integers(const Value& value) {
     return Node(*this, constant(number)).splat(value.type.lanes).id();
   };
   const auto x = uniform(a);
-  if (op >= Op::shl_by && op <= Op::sar_by)
-    return value.number == 0 ? a : x && op == Op::shl_by ? result(x->bits << value.number) : none;
+  if (op >= Op::shl_by && op <= Op::sar_by) {
+    if (value.number == 0) return a;
+    if (x && op == Op::shl_by) return result(x->bits << value.number);
+    return x && x->bits >> (8 * size_of(dtype) - 1) == 0 ? result(x->bits >> value.number) : none;
+  }
   if (op == Op::neg && x) return result(0 - x->bits);
   const auto y = b != none ? uniform(b) : std::nullopt;
   if (const auto bits = x && y ? evaluate(op, *x, *y) : std::nullopt) {

@@ -15,6 +15,9 @@ struct ArrayInfo {
   struct Axis {
     ValueId extent;
     ValueId stride;  // in elements
+    // Along the root
+    int root_axis = 0;
+    std::int64_t step = 1;
   };
 
   std::string name;
@@ -34,6 +37,7 @@ struct ArrayInfo {
   bool read = false;
   bool filled = false;  // its loop stores to every element
   Space space = 0;
+  std::vector<Subscript> origin{};  // of a view, in its root
 };
 
 /// An open loop, branch or subroutine.

@@ -324,6 +324,16 @@ struct Overlays {
   std::shared_ptr<std::vector<std::uint32_t>> image{};
 };
 
+/// One term of an element's subscript on an axis of the whole array, of which it may have a view.
+struct Subscript {
+  /// These stand for an axis: all the elements in C order, or a part of them.
+  static constexpr int flat = -1, partly_flat = -2;
+
+  int axis;
+  std::int64_t step;
+  ValueId index;
+};
+
 /// What passes carry over unchanged.
 struct Facts {
   Isa isa;
@@ -361,6 +371,8 @@ struct Tree : Facts {
   std::vector<Loop> loops;
   RawWords raw;
   int labels = 0;
+  /// By an element's address and index. Only a Recorder keeps them, in loops on the PPE.
+  std::map<std::pair<ValueId, ValueId>, std::vector<Subscript>> subscripts;
 
   const Value& operator[](ValueId id) const { return values[id]; }
   /// Whether there is anything besides raw instructions.

@@ -77,7 +77,7 @@ void Mfc::run_atomic(u32 opcode, u64 pc) {
   if (opcode == spu::MFC_GETLLAR) {
     look_at_reservation();
     // An SPU that reads again what has not changed is waiting for a peer.
-    if (reservation.is_held()) spu_.hurry();
+    if (reservation.is_held_at(line)) spu_.hurry();
     reservation.load(spu_.memory, line, local_store_.at(local), size);
     local_store_.note_write(local, size);
     atomic_status_ = got_line;

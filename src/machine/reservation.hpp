@@ -33,9 +33,10 @@ class Reservation {
   }
 
   [[nodiscard]] bool is_held() const { return held_; }
+  [[nodiscard]] bool is_held_at(u64 address) const { return held_ && address == address_; }
   /// Whether it is held on this line, which is meeting memory.
   [[nodiscard]] bool is_meeting_at(u64 address) const {
-    return held_ && address == address_ && place_.use == Memory::Use::meeting;
+    return is_held_at(address) && place_.use == Memory::Use::meeting;
   }
   /// True once for each reservation that another party has ended.
   bool take_loss();

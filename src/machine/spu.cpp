@@ -62,6 +62,7 @@ u32 Spu::poll_channel(int channel) {
 
 void Spu::block(int channel) {
   blocked_on_ = channel;
+  is_at_meeting_ = channel == MFC_Cmd && mfc_.queue().room() != 0;
   status = Status::blocked;
   reservation.set_awaited(waits_at_meeting() || (awaited_events() & EVENT_RESERVATION_LOST) != 0);
 }

@@ -36,9 +36,7 @@ class Spu final : public Core {
 
   // For the cycle model
   [[nodiscard]] Mfc& mfc() { return mfc_; }
-  [[nodiscard]] bool waits_at_meeting() const {
-    return blocked_on_ == spu::MFC_Cmd && mfc_.queue().room() != 0;
-  }
+  [[nodiscard]] bool waits_at_meeting() const { return is_at_meeting_; }
 
   [[nodiscard]] Storage& code() override { return local_store; }
   [[nodiscard]] bool can_proceed() override;
@@ -79,6 +77,7 @@ class Spu final : public Core {
   Mfc mfc_;
   Decrementer decrementer_{*this};
   int blocked_on_ = 0;
+  bool is_at_meeting_ = false;  // and not waiting for room in the queue
 };
 
 }  // namespace synth::machine

@@ -40,13 +40,22 @@ void find_liveness(Code& code) {
       if (op->row == nullptr || op->stops()) block.live_in |= code.kept;
     }
   }
+  std::map<int, std::vector<int>> returns;  // the blocks that each one goes to
+  for (int i = 0; code.has_plain_calls && i < std::ssize(code.blocks); ++i) {
+    if (code.blocks[i].branch() == nullptr || !code.blocks[i].branch()->calls()) continue;
+    int last = indices[code.blocks[i].destination()];
+    while (code.blocks[last].branch() == nullptr || code.blocks[last].destination() != none) ++last;
+    returns[last].push_back(i + 1);
+  }
   for (bool changed = true; std::exchange(changed, false);) {
     for (auto i = std::ssize(code.blocks) - 1; i-- > 0;) {
       Block& block = code.blocks[i];
       const Op* branch = block.branch();
       Registers live = !block.ops.empty() && block.ops.back().stops() ? code.kept : Registers();
       if (branch == nullptr || !branch->leaves()) live |= code.blocks[i + 1].live_in;
-      if (branch != nullptr) {
+      if (const auto places = returns.find(static_cast<int>(i)); places != returns.end()) {
+        for (const int place : places->second) live |= code.blocks[place].live_in;
+      } else if (branch != nullptr) {
         live |= block.destination() != none ? code.blocks[indices[block.destination()]].live_in
                                             : code.named | code.kept;
       }

@@ -118,6 +118,8 @@ struct Code {
   Registers kept;     // must be right at a stop
   Registers scratch;  // may be taken wherever they are dead
   bool keeps_float_flags = true;
+  /// Whether a subroutine runs from its entry to the next indirect branch, which is its return.
+  bool has_plain_calls = false;
 
   Block new_block(Ops ops = {}) { return {labels++, Block::Kind::free, std::move(ops)}; }
   /// By label, or none.

@@ -151,6 +151,7 @@ class Lifter {
   void choose_registers() {
     bool has_interrupts = false;
     code_.keeps_float_flags = notes_ == nullptr;
+    code_.has_plain_calls = notes_ != nullptr && !program_.signature.has_raw_code;
     for (const Op& op : ops_) {
       op.each_read([&](int operand) { code_.named.set(op.operands[operand]); });
       if (op.written() != none) code_.named.set(op.written());

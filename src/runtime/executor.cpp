@@ -1,5 +1,6 @@
 #include "runtime/executor.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "machine/spu.hpp"
@@ -57,6 +58,19 @@ void Executor::run_slice(const std::function<void()>& drive) {
   drive();
 }
 
+bool Executor::runs_cold() {
+  constexpr int hot = 30'000, dispatch = 8;
+  if (code_->heat.empty()) return false;
+  machine::State& state = core_->state;
+  std::atomic<int>& heat = code_->heat[(state.pc - code_->base) / 4];
+  if (heat.load(std::memory_order_relaxed) >= hot) return false;
+  const u64 before = state[machine::slot::budget];
+  interpret_next_ = !code_->interpreter.run_block(*core_);
+  const u64 spent = std::min<u64>(before - state[machine::slot::budget], 1000);
+  heat.fetch_add(static_cast<int>(spent) + dispatch, std::memory_order_relaxed);
+  return true;
+}
+
 void Executor::run_slice() {
   const FloatMode float_mode(rounding_of(core_->isa));
   machine::Core& core = *core_;
@@ -73,7 +87,7 @@ void Executor::run_slice() {
       if (spu != nullptr) core.checker->access(core, state.pc, state.pc, 4, false);
       code_->interpreter.run_block(core);
     } else if (translates && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
-      interpret_next_ = code_->jit->run(core);
+      if (!runs_cold()) interpret_next_ = code_->jit->run(core);
       if (spu != nullptr && spu->held_error)
         std::rethrow_exception(std::exchange(spu->held_error, {}));
     } else {

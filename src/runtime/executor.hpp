@@ -23,6 +23,9 @@ struct Code {
   std::optional<jit::Jit> jit;
   /// How many more instructions are interpreted before translation is worth its time.
   std::atomic<s64> warm_up = 0;
+  /// After that, by word: the instructions that have been interpreted from there. If it is empty,
+  /// everything is translated.
+  std::vector<std::atomic<int>> heat;
 };
 
 class Executor {
@@ -66,6 +69,8 @@ class Executor {
  private:
   void begin_slice();
   void catch_up_with_text();
+  /// Interprets a block, unless its translation has come to pay.
+  bool runs_cold();
   void take_interrupt();
 
   std::unique_ptr<machine::Core> core_;

@@ -58,9 +58,11 @@ std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Prog
                                      engine == Engine::jit)};
     // An SPU program is long for what one call on small arrays does with it.
     constexpr s64 runs_of_a_word = 64;
-    if (program->isa == Isa::spu && cached.code->jit && !options.engine && !options.seed)
+    if (program->isa == Isa::spu && cached.code->jit && !options.engine && !options.seed) {
       cached.code->warm_up =
           std::min<s64>(runs_of_a_word * std::ssize(program->words), Executor::time_slice);
+      cached.code->heat = std::vector<std::atomic<int>>(program->text_words);
+    }
   }
   return cached.code;
 }

@@ -79,6 +79,12 @@ std::vector<std::string> Kernel::parameter_names() const {
   return program_->signature.declared_names();
 }
 
+Stream Kernel::stream() const { return Stream(*program_); }
+
+const ProcessorOptions& Kernel::processor_options() const { return machine_->options; }
+
+const ProcessorOptions& Processor::options() const { return machine_->options; }
+
 Processor::Processor(ProcessorOptions options)
     : machine_(std::make_shared<runtime::Machine>(std::move(options))) {}
 

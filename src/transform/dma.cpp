@@ -5,10 +5,12 @@ namespace {
 
 using namespace kernel;
 
-void write_addresses(Node local, Node address) {
+Node high_word(Node address) { return address.shift_in_zeros(32).as(DType::int32); }
+
+void write_addresses(Node local, Node high, Node low) {
   write_channel(spu::MFC_LSA, local);
-  write_channel(spu::MFC_EAH, address.shift_in_zeros(32).as(DType::int32));
-  write_channel(spu::MFC_EAL, address.as(DType::int32));
+  write_channel(spu::MFC_EAH, high);
+  write_channel(spu::MFC_EAL, low);
 }
 
 }  // namespace
@@ -25,10 +27,33 @@ Node read_channel(Builder& b, int channel) {
 }
 
 void dma(int opcode, Node local, Node address, Node size, Node tag) {
-  write_addresses(local, address);
+  dma(local.like(opcode), local, high_word(address), address.as(DType::int32), size, tag);
+}
+
+void dma(Node opcode, Node local, Node high, Node low, Node size, Node tag) {
+  write_addresses(local, high, low);
   write_channel(spu::MFC_Size, size);
   write_channel(spu::MFC_TagID, tag);
-  write_channel(spu::MFC_Cmd, local.like(opcode));
+  write_channel(spu::MFC_Cmd, opcode);
+}
+
+void each_piece(Node local, Node size, int element_size, bool aligned,
+                const std::function<void(Node, Node, bool)>& move) {
+  const Cell done(size.like(0));
+  const auto move_piece = [&](Node condition, int piece) {
+    when(condition, [&] {
+      move(*done, size.like(piece), false);
+      done.set(*done + piece);
+    });
+  };
+  for (int piece = element_size; piece <= 8 && !aligned; piece *= 2)
+    move_piece((((local + *done) & piece) > 0) & (size - *done >= piece), piece);
+  const Node first = aligned ? size.like(0) : *done;
+  const Node middle = (size - first) & ~15;
+  move(first, middle, true);
+  done.set(first + middle);
+  for (int piece = 8; piece >= element_size; piece /= 2)
+    move_piece(((size - first) & piece) > 0, piece);
 }
 
 Node wait_for_tags(Node mask, int update) {
@@ -38,7 +63,7 @@ Node wait_for_tags(Node mask, int update) {
 }
 
 Node atomic_dma(int opcode, Node local, Node address) {
-  write_addresses(local, address);
+  write_addresses(local, high_word(address), address.as(DType::int32));
   write_channel(spu::MFC_Cmd, local.like(opcode));
   return read_channel(local.builder(), spu::MFC_RdAtomicStat);
 }

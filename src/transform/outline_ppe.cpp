@@ -26,7 +26,9 @@ class PpeOutliner : public Rewriter {
 
  private:
   [[nodiscard]] auto find(const Statement& statement) const {
-    return std::ranges::find(regions_, &statement, &Region::statement);
+    return std::ranges::find_if(regions_, [&](const Region& region) {
+      return std::ranges::count(region.statements, &statement) != 0;
+    });
   }
 
   void note_calls(const Statement& statement) {
@@ -70,23 +72,28 @@ class PpeOutliner : public Rewriter {
       Cell(b, variable(id)).set(take_from_block(block_, offset, source.variables[id].type));
   }
 
+  /// What the SPUs cannot take runs here, where a bad subscript faults in its turn.
+  void run_nest(const Region& region, const polyhedral::Mapping& mapping) {
+    for (const ValueId id : mapping.nest.invariants) replace(id, {b, define(id)});
+    const Node safe = mapping.is_safe(b, [&](ValueId id) { return (*this)[id]; });
+    when(safe, [&] { run_region(region); });
+    when(~safe, [&] {
+      for (const Statement* loop : region.statements) Rewriter::rewrite(*loop);
+    });
+  }
+
   void rewrite(const Statement& statement) override {
-    if (const auto region = find(statement); region != regions_.end()) return run_region(*region);
+    if (const auto region = find(statement); region != regions_.end()) {
+      if (&statement == region->statements.back())
+        region->mapping ? run_nest(*region, *region->mapping) : run_region(*region);
+      return;
+    }
     const auto* subroutine = std::get_if<Subroutine>(&statement.what);
     if (std::holds_alternative<Barrier>(statement.what) ||
         (subroutine != nullptr && !called_.contains(subroutine->number)))
       return;
     if (std::holds_alternative<Return>(statement.what)) send(block_.like(exit_command));
     Rewriter::rewrite(statement);
-  }
-
-  void loop(const Loop& loop) override {
-    bool has_region = false;
-    source.walk(loop.body,
-                [&](const Statement& each) { has_region |= find(each) != regions_.end(); });
-    if (!has_region)
-      b.tree.remark(b.where, "the loop stays on the PPE, since it is not marked parallel");
-    Rewriter::loop(loop);
   }
 
   void copy(BlockId block) override {

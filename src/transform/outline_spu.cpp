@@ -30,10 +30,11 @@ Facts facts_for_spus(const Tree& tree) {
 
 class SpuOutliner : public Rewriter {
  public:
-  SpuOutliner(const Tree& tree, const std::vector<Region>& regions, bool simdizes)
+  SpuOutliner(const Tree& tree, const std::vector<Region>& regions, bool simdizes, bool maps)
       : Rewriter(tree, facts_for_spus(tree)),
         regions_(regions),
         simdizes_(simdizes),
+        maps_(maps),
         block_(allocate(b, "the values from the PPE", largest_block(regions))) {
     for (ValueId id = 0; id < std::ssize(tree.values); ++id) {
       Value value = tree[id];
@@ -50,6 +51,7 @@ class SpuOutliner : public Rewriter {
     for (const Region& region : regions_)
       callees.insert(region.callees.begin(), region.callees.end());
     for (const auto& [number, statement] : callees) add_subroutine(*statement);
+    add_nests();
     const Where waiting{object::overhead::barrier, 1};
     const auto mail = [&] { return read_channel(b, spu::SPU_RdInMbox); };
     b.where = waiting;
@@ -81,7 +83,7 @@ class SpuOutliner : public Rewriter {
 
   /// Each region has its own copies of outer values, so a subroutine gets them in variables.
   void add_subroutine(const Statement& statement) {
-    const Surroundings part(source, statement);
+    const Surroundings part(source, {&statement});
     for (const ValueId id : part.values) {
       if (!passed_.contains(id))
         passed_.emplace(id, Node::of(b, source[id].type.dtype, 0).splat(source[id].type.lanes));
@@ -102,17 +104,56 @@ class SpuOutliner : public Rewriter {
     wait_for_tags(block_.like(1 << spare_tag));
   }
 
-  void run_region(const Region& region, Node address) {
-    b.where = region.statement->where;
-    move_block(spu::MFC_GET, address, 0, region.inputs_end);
-    begin_part({source, *region.statement});
-    for (const auto& [id, offset] : region.values) {
+  void take_values(const Region& region) {
+    begin_part(region.own);
+    for (const auto& [id, offset] : region.values)
       replace(id, take_from_block(block_, offset, source[id].type));
+  }
+  Node take_input(const Region& region, VariableId id) {
+    return take_from_block(block_, region.inputs.at(id), source.variables[id].type);
+  }
+
+  void add_nests() {
+    int bytes = 0;
+    for (const Region& region : regions_)
+      bytes = std::max(bytes, region.mapping ? region.mapping->bytes() : 0);
+    if (bytes == 0 || !maps_) return;
+    const Node room = allocate(b, "the tiles", bytes);
+    b.where = {"<tile transfers>", 1};
+    const polyhedral::Transfers& transfers = transfers_.emplace(b);
+    for (const Region& region : regions_) {
+      if (!region.mapping) continue;
+      const auto enter = [this, &region] {
+        take_values(region);
+        for (const ValueId id : region.mapping->nest.invariants) {
+          replace(id, source[id].op == Op::read
+                          ? take_input(region, static_cast<VariableId>(source[id].number))
+                          : Node(b, Rewriter::define(id)));
+        }
+      };
+      b.where = region.statements[0]->where;
+      region.mapping->report(b.tree);
+      nests_[&region] =
+          region.mapping->add_routines(transfers, room,
+                                       {enter, [this](ValueId id) { return (*this)[id]; },
+                                        [this](VariableId id) { return Cell(b, variable(id)); }});
+    }
+  }
+
+  void run_region(const Region& region, Node address) {
+    b.where = region.statements[0]->where;
+    move_block(spu::MFC_GET, address, 0, region.inputs_end);
+    take_values(region);
+    for (const auto& [id, offset] : region.values) {
       if (passed_.contains(id)) passed_.at(id).set((*this)[id]);
     }
     for (const auto& [id, offset] : region.inputs)
-      Cell(b, own_variable(id)).set(take_from_block(block_, offset, source.variables[id].type));
-    rewrite(*region.statement);
+      Cell(b, own_variable(id)).set(take_input(region, id));
+    if (nests_.contains(&region)) {
+      nests_.at (&region)();
+    } else {
+      for (const Statement* statement : region.statements) rewrite(*statement);
+    }
     b.add(Order::memory);
     if (region.outputs.empty()) return;
     when(Node(b, b.declare({Op::rank, {DType::int32}})).is(0), [&] {
@@ -238,16 +279,19 @@ class SpuOutliner : public Rewriter {
   }
 
   const std::vector<Region>& regions_;
-  const bool simdizes_;
+  const bool simdizes_, maps_;
   const Node block_;
   std::set<BlockId> own_blocks_;
   std::map<ValueId, Cell> passed_;
+  std::optional<polyhedral::Transfers> transfers_;
+  std::map<const Region*, std::function<void()>> nests_;
 };
 
 }  // namespace
 
-Tree outline_for_spus(const Tree& tree, const std::vector<Region>& regions, bool simdizes) {
-  return SpuOutliner(tree, regions, simdizes).run();
+Tree outline_for_spus(const Tree& tree, const std::vector<Region>& regions, bool simdizes,
+                      bool maps) {
+  return SpuOutliner(tree, regions, simdizes, maps).run();
 }
 
 }  // namespace synth::transform

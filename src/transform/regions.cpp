@@ -1,6 +1,7 @@
 #include "transform/regions.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "synth/isa/spu.hpp"
 #include "synth/support/error.hpp"
@@ -35,10 +36,16 @@ bool is_region(const Tree& tree, const Statement& statement) {
          (branch != nullptr && branch->kind == If::Kind::region);
 }
 
-Region make_region(const Tree& tree, const Statement& statement) {
-  Region region{&statement, tree.callees(statement)};
-  std::vector<Surroundings> parts{{tree, statement}};
-  for (const auto& [number, callee] : region.callees) parts.emplace_back(tree, *callee);
+Region make_region(const Tree& tree, Region region) {
+  const Statement& statement = *region.statements[0];
+  region.callees = tree.callees(statement);
+  std::vector<Surroundings> parts{{tree, region.statements}};
+  // A bound may have been traced back to values that the loops do not name.
+  if (region.mapping) {
+    for (const ValueId id : region.mapping->nest.parameters) parts[0].note_value(tree, id);
+  }
+  region.own = parts[0];
+  for (const auto& [number, callee] : region.callees) parts.push_back({tree, {callee}});
   const auto add = [&](std::map<int, int>& offsets, int id, Type type) {
     if (offsets.try_emplace(id, region.size).second)
       region.size += std::max(16, type.lanes * size_of(type.dtype));
@@ -48,52 +55,107 @@ Region make_region(const Tree& tree, const Statement& statement) {
     for (const VariableId id : part.variables) add(region.inputs, id, tree.variables[id].type);
   }
   region.inputs_end = region.size;
-  for (const VariableId id : parts[0].assigned) add(region.outputs, id, tree.variables[id].type);
+  for (const VariableId id : parts[0].assigned) {
+    // Nothing else reads the other variables of a mapped nest.
+    if (!region.mapping || region.mapping->nest.reductions.contains(id))
+      add(region.outputs, id, tree.variables[id].type);
+  }
   if (region.size > spu::max_dma_size)
     throw SynthesisError(
         statement.where.prefix("an offloaded loop can use at most 1,024 outer values"));
   return region;
 }
 
-void collect(const Tree& tree, BlockId block, std::vector<Region>& regions) {
-  for (const Statement& statement : tree.blocks[block]) {
-    if (is_region(tree, statement)) {
-      regions.push_back(make_region(tree, statement));
-      continue;
+class Finder {
+ public:
+  Finder(const Tree& tree, Facts& facts) : tree_(tree), facts_(facts) {
+    // The cache and the streams of the user's regions need room too.
+    tree.walk(0, [&](const Statement& each) { room_ = is_region(tree, each) ? 48 << 10 : room_; });
+  }
+
+  void collect(BlockId block) {
+    std::vector<const Statement*> loops;
+    for (const Statement& statement : tree_.blocks[block]) {
+      const auto* define = std::get_if<Define>(&statement.what);
+      if (define != nullptr && is_pure(tree_[define->value].op)) continue;
+      if (std::holds_alternative<For>(statement.what) && !is_region(tree_, statement)) {
+        loops.push_back(&statement);
+        continue;
+      }
+      add_loops(std::exchange(loops, {}));
+      is_region(tree_, statement) ? regions.push_back(make_region(tree_, {{&statement}}))
+                                  : look_inside(statement);
     }
-    for (const BlockId child : tree.children(statement)) {
-      if (child != none) collect(tree, child, regions);
+    add_loops(loops);
+  }
+
+  std::vector<Region> regions;
+
+ private:
+  void look_inside(const Statement& statement) {
+    for (const BlockId child : tree_.children(statement)) {
+      if (child != none) collect(child);
     }
   }
-}
+
+  /// Loops that follow each other are mapped together if they can be, so that they may be fused.
+  void add_loops(const std::vector<const Statement*>& loops) {
+    constexpr std::size_t most_together = 4, most_attempts = 200;
+    if (loops.empty()) return;
+    std::string obstacle = "the kernel has too many loops to analyse";
+    try {
+      if (loops.size() <= most_together && ++attempts_ <= most_attempts) {
+        const auto mapping = std::make_shared<polyhedral::Mapping>(analysis_, tree_, loops, room_);
+        return regions.push_back(make_region(tree_, {loops, mapping}));
+      }
+    } catch (const Obstacle& found) {
+      obstacle = found.what();
+    }
+    if (loops.size() > 1) {
+      for (const Statement* loop : loops) add_loops({loop});
+      return;
+    }
+    facts_.remark(loops[0]->where, "the loop stays on the PPE: " + obstacle);
+    look_inside(*loops[0]);
+  }
+
+  const Tree& tree_;
+  Facts& facts_;
+  const std::shared_ptr<polyhedral::Analysis> analysis_ = polyhedral::start_analysis();
+  int room_ = 128 << 10;
+  std::size_t attempts_ = 0;
+};
 
 }  // namespace
 
-Surroundings::Surroundings(const Tree& tree, const Statement& statement) {
+Surroundings::Surroundings(const Tree& tree, const std::vector<const Statement*>& statements) {
   const auto note_variable = [&](VariableId id) {
     const VariableInfo& info = tree.variables[id];
     const bool is_outer = !blocks.contains(info.block) && !info.is_passed;
     if (is_outer) variables.insert(id);
     return is_outer;
   };
-  tree.walk(statement, [&](const Statement& each) {
-    for (const ValueId id : tree.operands(each)) {
-      if (id != none && !blocks.contains(tree[id].block) && !add_derived(tree, id, derived))
-        values.insert(id);
-    }
+  const auto note = [&](const Statement& each) {
+    for (const ValueId id : tree.operands(each)) note_value(tree, id);
     for (const BlockId child : tree.children(each)) blocks.insert(child);
     const auto* define = std::get_if<Define>(&each.what);
     if (define != nullptr && tree[define->value].op == Op::read)
       note_variable(static_cast<VariableId>(tree[define->value].number));
     const auto* assign = std::get_if<Assign>(&each.what);
     if (assign != nullptr && note_variable(assign->variable)) assigned.insert(assign->variable);
-  });
+  };
+  for (const Statement* statement : statements) tree.walk(*statement, note);
 }
 
-std::vector<Region> find_regions(const Tree& tree) {
-  std::vector<Region> regions;
-  collect(tree, 0, regions);
-  return regions;
+void Surroundings::note_value(const Tree& tree, ValueId id) {
+  if (id != none && !blocks.contains(tree[id].block) && !add_derived(tree, id, derived))
+    values.insert(id);
+}
+
+std::vector<Region> find_regions(const Tree& tree, Facts& facts) {
+  Finder finder(tree, facts);
+  finder.collect(0);
+  return std::move(finder.regions);
 }
 
 int largest_block(const std::vector<Region>& regions) {

@@ -4,15 +4,18 @@
 #include <map>
 #include <set>
 
-#include "kernel/node.hpp"
+#include "transform/polyhedral/mapping.hpp"
 
 namespace synth::transform {
 
-/// What a statement takes from the code around it.
+/// What statements take from the code around it.
 struct Surroundings {
-  Surroundings(const kernel::Tree& tree, const kernel::Statement& statement);
+  Surroundings(const kernel::Tree& tree, const std::vector<const kernel::Statement*>& statements);
 
-  std::set<kernel::BlockId> blocks;  // its own
+  Surroundings() = default;
+  void note_value(const kernel::Tree& tree, kernel::ValueId id);
+
+  std::set<kernel::BlockId> blocks;  // their own
   std::set<kernel::ValueId> values;
   /// Those that follow from arguments and constants alone, which an SPU works out for itself.
   std::set<kernel::ValueId> derived;
@@ -20,11 +23,13 @@ struct Surroundings {
   std::set<kernel::VariableId> assigned;
 };
 
-/// A parallel loop, or a `region`. Its values pass through a block on the PPE's stack, which has
-/// whole quadwords for each input, and then for each output.
+/// A parallel loop, a `region`, or affine loops that follow each other. Its values pass through a
+/// block on the PPE's stack, which has whole quadwords for each input, and then for each output.
 struct Region {
-  const kernel::Statement* statement;
-  std::map<int, const kernel::Statement*> callees;
+  std::vector<const kernel::Statement*> statements;
+  std::shared_ptr<const polyhedral::Mapping> mapping{};
+  std::map<int, const kernel::Statement*> callees{};
+  Surroundings own{};
   // With their offsets in the block
   std::map<kernel::ValueId, int> values{};
   std::map<kernel::VariableId, int> inputs{};
@@ -37,15 +42,17 @@ struct Region {
 /// answers each when it is done.
 inline constexpr int exit_command = 0;
 
-std::vector<Region> find_regions(const kernel::Tree& tree);
+/// Says in `facts` why a loop stays on the PPE.
+std::vector<Region> find_regions(const kernel::Tree& tree, kernel::Facts& facts);
 int largest_block(const std::vector<Region>& regions);
 
 void put_in_block(kernel::Node block, int offset, kernel::Node value);
 kernel::Node take_from_block(kernel::Node block, int offset, Type type);
 
-/// The two halves. The PPE's takes its parameters from `facts`.
+/// The two halves. Without `maps`, a nest runs as it is written, and so needs one SPU. The PPE's
+/// takes its parameters from `facts`.
 kernel::Tree outline_for_spus(const kernel::Tree& tree, const std::vector<Region>& regions,
-                              bool simdizes);
+                              bool simdizes, bool maps);
 kernel::Tree outline_for_ppe(const kernel::Tree& tree, const std::vector<Region>& regions,
                              kernel::Facts facts);
 

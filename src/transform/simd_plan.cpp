@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
+#include "transform/carried.hpp"
+
 namespace synth::transform {
 namespace {
-
-struct Obstacle : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 class Planner {
  public:
@@ -21,7 +19,8 @@ class Planner {
     if (loop_.step != 1) throw Obstacle("its step is not 1");
     tree_.walk(loop_.body, [&](const Statement& statement) { note(statement); });
     find_references();
-    find_reductions();
+    plan_.reductions =
+        carried_.reductions(loop_.reorders_floats ? nullptr : "allow that with reorder=True");
     for (std::size_t store = 0; store < plan_.references.size(); ++store) {
       for (std::size_t other = 0;
            plan_.references[store].is_store && other < plan_.references.size(); ++other) {
@@ -31,21 +30,16 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] bool is_outer(VariableId id) const {
-    return tree_.variables[id].block < loop_.body;
-  }
-
   void note_value(ValueId id, int line) {
     const Value& value = tree_[id];
     if (value.type.is_vector() || has_effect(value.op) || value.op == Op::load ||
         value.op == Op::frame || value.op > Op::view)
       throw Obstacle(fmt::format("line {} has an operation that no vector has", line));
-    if (value.op == Op::read && is_outer(static_cast<VariableId>(value.number))) reads_[id] = line;
   }
 
   void note(const Statement& statement) {
     const int line = statement.where.line;
-    for (const ValueId id : tree_.operands(statement)) ++uses_[id];
+    carried_.note(statement);
     const Affine affine(tree_, loop_, {});
     std::visit(
         Overloaded{[&](const Define& s) { note_value(s.value, line); },
@@ -53,7 +47,6 @@ class Planner {
                      if (tree_[s.value].type.is_vector() ||
                          tree_.variables[s.variable].pinned != none)
                        throw Obstacle(fmt::format("line {} assigns a vector or a register", line));
-                     if (is_outer(s.variable)) updates_.emplace_back(s, line);
                    },
                    [&](const Check& s) {
                      if (affine.contains(s.index) && affine.is_invariant(s.extent))
@@ -87,44 +80,6 @@ class Planner {
     if (tree_.isa == Isa::ppc && tree_.blocks[loop_.body].size() <= short_body) plan_.strands = 4;
   }
 
-  /// Whether the value is the variable combined with others by `op` alone, and used only once.
-  bool accumulates(ValueId id, VariableId variable, std::optional<Op>& op) {
-    const Value& value = tree_[id];
-    const DType own = tree_.variables[variable].type.dtype;
-    if (uses_[id] != 1 || is_float(value.type.dtype) != is_float(own) ||
-        size_of(value.type.dtype) < size_of(own))
-      return false;
-    if (value.op == Op::read) return value.number == variable && reads_.erase(id) == 1;
-    if (value.op == Op::convert)
-      return accumulates(value.args[0], variable, op) && op != Op::min && op != Op::max;
-    const std::optional<Op> family = reduction_of(value.op);
-    if (!family || op.value_or(*family) != *family) return false;
-    op = family;
-    if (value.op == Op::fma) return accumulates(value.args[2], variable, op);
-    return accumulates(value.args[0], variable, op) ||
-           (value.op != Op::sub && accumulates(value.args[1], variable, op));
-  }
-
-  void find_reductions() {
-    for (const auto& [update, line] : updates_) {
-      const auto known = plan_.reductions.find(update.variable);
-      std::optional<Op> op =
-          known != plan_.reductions.end() ? std::optional(known->second) : std::nullopt;
-      if (!accumulates(update.value, update.variable, op) || !op)
-        throw Obstacle(
-            fmt::format("the variable assigned in line {} is carried from trip to trip", line));
-      if (is_float(tree_[update.value].type.dtype) && !loop_.reorders_floats)
-        throw Obstacle(fmt::format(
-            "the float reduction in line {} would be reordered; allow that with reorder=True",
-            line));
-      plan_.reductions[update.variable] = *op;
-    }
-    for (const auto& [read, line] : reads_) {
-      if (uses_[read] > 0)
-        throw Obstacle(fmt::format("line {} reads a variable that the loop changes", line));
-    }
-  }
-
   /// A vector load that precedes a store sees what the scalar ones would, if it is not behind.
   void relate(std::size_t store, std::size_t other) {
     const Reference& a = plan_.references[store];
@@ -154,10 +109,7 @@ class Planner {
   const Tree& tree_;
   const Loop& loop_;
   SimdPlan& plan_;
-  std::map<ValueId, int> uses_;
-  // Of outer variables, with their lines
-  std::map<ValueId, int> reads_;
-  std::vector<std::pair<Assign, int>> updates_;
+  Carried carried_{tree_, [this](VariableId id) { return tree_.variables[id].block < loop_.body; }};
 };
 
 }  // namespace

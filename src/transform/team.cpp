@@ -1,7 +1,5 @@
 #include "transform/team.hpp"
 
-#include <utility>
-
 #include "kernel/allocator.hpp"
 #include "object/abi.hpp"
 #include "synth/isa/spu.hpp"
@@ -54,7 +52,6 @@ void Team::meet(const std::optional<Cell>& variable, Op op) {
     local_line_ = allocate(b_, "the line that workers meet through", 128);
   const auto storable = [](Node x) { return x.dtype() == DType::boolean ? x.as(DType::uint8) : x; };
   if (b_.tree.isa == Isa::spu) b_.add(Order::memory);
-  const Where outer = std::exchange(b_.where, {object::overhead::barrier, 1});
   when(size() > 1, [&] {
     round_.set(*round_ + 1);
     const Node round = *round_;
@@ -79,7 +76,6 @@ void Team::meet(const std::optional<Cell>& variable, Op op) {
       other.set(*other + object::workspace_share);
     });
   });
-  b_.where = outer;
 }
 
 }  // namespace synth::transform

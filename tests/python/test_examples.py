@@ -4,6 +4,7 @@ import sys
 
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 from synth import Processor
 
@@ -47,6 +48,27 @@ def test_every_example_has_an_expected_output(root):
     assert {path.stem for path in root.glob("examples/*/*.cpp")} == set(EXPECTED)
 
 
+def test_tanimoto(root):
+    assert output(sys.executable, root / "examples" / "applications" / "tanimoto.py") == "77 1234\n"
+
+
+def test_lyapunov(root, tmp_path):
+    script = root / "examples" / "applications" / "lyapunov.py"
+    output(sys.executable, script, tmp_path / "fractal.png")
+    assert (tmp_path / "fractal.png").read_bytes().startswith(b"\x89PNG")
+    # With both rates equal and below 3, x settles where the map's slope is 2 - rate.
+    diagonal = runpy.run_path(script)["exponents"]("AB", 150).diagonal()[:40]
+    np.testing.assert_allclose(diagonal, np.log(0.5 + np.arange(40) / 100), atol=0.01)
+
+
+def test_dask_takes_more_than_a_worker_can_hold(root):
+    script = root / "examples" / "applications" / "with_dask.py"
+    names = runpy.run_path(script)
+    assert 4 * names["LENGTH"] > 2 * names["MEMORY_LIMIT"]
+    # Gray codes reorder the numbers below 2**28, so half of all their bits are set.
+    assert int(output(sys.executable, script, timeout=200)) == 14 * 2**28
+
+
 def test_notebook(root):
     notebook = nbformat.read(root / "examples" / "tour.ipynb", as_version=4)
     nbclient.NotebookClient(notebook, timeout=120).execute()
@@ -56,7 +78,8 @@ def test_notebook(root):
 
 
 @pytest.mark.parametrize(
-    "name", ["first_kernel", "synthesized_loops", "double_buffering", "tuning_an_spu_loop"]
+    "name",
+    ["first_kernel", "synthesized_loops", "double_buffering", "tuning_an_spu_loop", "triple_loop"],
 )
 def test_notebooks_with_views(root, name):
     notebook = nbformat.read(root / "examples" / f"{name}.ipynb", as_version=4)
@@ -80,7 +103,7 @@ def test_cpp_blocks_of_the_manual(root, build, tmp_path):
     assert programs
     for program in programs:
         (tmp_path / "main.cpp").write_text(program)
-        libraries = [build / "src" / "libsynth.a", "-lfmt", "-pthread"]
+        libraries = [build / "src" / "libsynth.a", "-lfmt", "-lisl", "-pthread"]
         output(
             "c++",
             "-std=c++20",

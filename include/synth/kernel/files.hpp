@@ -1,7 +1,8 @@
-// Code as text and as files: GNU assembler source, and ELF.
+// Code as text and as files: GNU assembler source, ELF, and saved kernels.
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string_view>
 
@@ -50,5 +51,14 @@ Stream load_elf(std::span<const std::uint8_t> file, const std::string& entry = {
 std::vector<std::uint8_t> elf_executable(const Stream& c);
 /// A ppc64 object that defines the kernel as a function, for linking with C.
 std::vector<std::uint8_t> elf_object(const Stream& c, const std::string& name = "kernel");
+
+/// The finished kernel, with copies of its bound arrays, in a form that every later synth reads.
+std::vector<std::uint8_t> to_bytes(const Stream& c);
+/// Bytes that are damaged, or from a later format, are a ValueError.
+Stream from_bytes(std::span<const std::uint8_t> bytes);
+/// The same, in a file. A failure to write or read it is a std::filesystem::filesystem_error, and
+/// leaves an earlier file as it was.
+void save(const Stream& c, const std::filesystem::path& file);
+Stream load(const std::filesystem::path& file);
 
 }  // namespace synth

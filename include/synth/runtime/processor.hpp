@@ -76,6 +76,11 @@ class Kernel {
   /// The declared parameters, in order.
   [[nodiscard]] std::vector<std::string> parameter_names() const;
   [[nodiscard]] const RunOptions& options() const { return options_; }
+  /// What `compile` was given, as a finished stream, and by whom.
+  [[nodiscard]] Stream stream() const;
+  [[nodiscard]] const ProcessorOptions& processor_options() const;
+  /// The number of SPUs, for an offloaded kernel too.
+  [[nodiscard]] std::optional<int> n_spus() const { return spus_ != 0 ? spus_ : options_.n_spus; }
 
  private:
   friend class Processor;
@@ -102,6 +107,7 @@ class Processor {
 
   [[nodiscard]] Engine engine() const;
   [[nodiscard]] int threads() const;
+  [[nodiscard]] const ProcessorOptions& options() const;
 
   [[nodiscard]] Kernel compile(const Stream& c, const RunOptions& options = {}) const;
 
