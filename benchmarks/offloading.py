@@ -75,7 +75,7 @@ def modelled_gains() -> None:
 
 
 def saxpy(by_hand: bool) -> Stream:
-    c = (spu if by_hand else ppc).InstructionStream()
+    c: Stream = spu.InstructionStream() if by_hand else ppc.InstructionStream()
     arrays = out, a, b = [c.array(name, np.float32) for name in "oab"]
     if not by_hand:
         for i in parallel(syn_iter(c, out.size)):

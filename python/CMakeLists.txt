@@ -11,6 +11,7 @@ target_include_directories(_core PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(_core PRIVATE synth::synth)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL $<$<BOOL:${SKBUILD}>:-s>)
 synth_warnings(_core)
+synth_unity(_core)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION synth)

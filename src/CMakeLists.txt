@@ -31,6 +31,7 @@ else()
   target_sources(synth PRIVATE jit/portable/no_host.cpp)
 endif()
 
+synth_unity(synth)
 if(SYNTH_PRECOMPILE)
   target_precompile_headers(synth PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <deque>
     <functional> <map> <memory> <memory_resource> <mutex> <numeric> <optional> <random> <set> <span>

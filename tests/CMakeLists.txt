@@ -2,6 +2,7 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
 add_executable(synth_tests ${sources})
+synth_unity(synth_tests)
 target_include_directories(synth_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(synth_tests PRIVATE synth::synth fmt::fmt Threads::Threads)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)

@@ -241,7 +241,8 @@ void bind_streams(py::module_& module) {
         return offloaded;
       },
       "c"_a, py::kw_only(), "buffers"_a = true, "simdize"_a = true, "cache_sets"_a = 128,
-      "A finished copy of a PPE kernel that runs its parallel loops and its regions on the SPUs.");
+      "A finished copy of a PPE kernel that runs its affine nests, its parallel loops and its "
+      "regions on the SPUs.");
   module.def("schedule", schedule, "c"_a,
              "A finished copy of SPU code with its hand-written instructions reordered, paired and "
              "hinted too.");

@@ -126,7 +126,7 @@ inline constexpr const char* barrier = "<barrier>";
 }  // namespace overhead
 
 struct Program {
-  Isa isa;
+  Isa isa = Isa::ppc;
   std::uint32_t origin = default_origin(isa);
   /// The image: the text, then any data.
   std::vector<std::uint32_t> words{};

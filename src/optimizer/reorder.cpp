@@ -21,6 +21,7 @@ struct Web {
 /// Hands out the register that has been free for longest. False if there are too few.
 bool rename(Block& block, const Registers& scratch, bool takes_all) {
   std::vector<Web> webs;
+  webs.reserve(128 + block.ops.size());
   std::array<int, 128> current{};
   for (int reg = 0; reg < 128; ++reg) webs.push_back({current[reg] = reg, none, true});
   Ops ops = block.ops;  // with webs for registers

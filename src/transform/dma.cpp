@@ -37,25 +37,6 @@ void dma(Node opcode, Node local, Node high, Node low, Node size, Node tag) {
   write_channel(spu::MFC_Cmd, opcode);
 }
 
-void each_piece(Node local, Node size, int element_size, bool aligned,
-                const std::function<void(Node, Node, bool)>& move) {
-  const Cell done(size.like(0));
-  const auto move_piece = [&](Node condition, int piece) {
-    when(condition, [&] {
-      move(*done, size.like(piece), false);
-      done.set(*done + piece);
-    });
-  };
-  for (int piece = element_size; piece <= 8 && !aligned; piece *= 2)
-    move_piece((((local + *done) & piece) > 0) & (size - *done >= piece), piece);
-  const Node first = aligned ? size.like(0) : *done;
-  const Node middle = (size - first) & ~15;
-  move(first, middle, true);
-  done.set(first + middle);
-  for (int piece = 8; piece >= element_size; piece /= 2)
-    move_piece(((size - first) & piece) > 0, piece);
-}
-
 Node wait_for_tags(Node mask, int update) {
   write_channel(spu::MFC_WrTagMask, mask);
   write_channel(spu::MFC_WrTagUpdate, mask.like(update));

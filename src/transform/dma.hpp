@@ -19,12 +19,6 @@ void dma(int opcode, kernel::Node local, kernel::Node address, kernel::Node size
 void dma(kernel::Node opcode, kernel::Node local, kernel::Node high, kernel::Node low,
          kernel::Node size, kernel::Node tag);
 
-/// Splits `size` bytes at `local` into naturally aligned pieces, and whole quadwords between them.
-/// `move` gets the offset and the size of each. The quadwords may be none, or too many for one
-/// command.
-void each_piece(kernel::Node local, kernel::Node size, int element_size, bool aligned,
-                const std::function<void(kernel::Node, kernel::Node, bool is_middle)>& move);
-
 /// Returns the tag status.
 kernel::Node wait_for_tags(kernel::Node mask, int update = spu::MFC_TAG_UPDATE_ALL);
 /// getllar, putllc or putlluc on the line at `local`. Returns the atomic status.

@@ -71,12 +71,23 @@ class StreamExpander : public Rewriter {
 
   /// A put may not, so its ends go as naturally aligned pieces.
   void put(const Channel& c, Node count, Node tag) {
-    each_piece(*c.local, count * c.size, c.size, c.stream.aligned,
-               [&](Node offset, Node size, bool is_middle) {
-                 const Node address = *c.address + offset.as(DType::int64);
-                 transfer(spu::MFC_PUT, *c.local + offset, address, size, is_middle ? c.bytes : 8,
-                          tag);
-               });
+    const Node size = count * c.size;
+    const Cell done(word(0));
+    const auto put_piece = [&](Node condition, int piece) {
+      when(condition, [&] {
+        dma(spu::MFC_PUT, *c.local + *done, *c.address + (*done).as(DType::int64), word(piece),
+            tag);
+        done.set(*done + piece);
+      });
+    };
+    for (int piece = c.size; piece <= 8 && !c.stream.aligned; piece *= 2)
+      put_piece((((*c.local + *done) & piece) > 0) & (size - *done >= piece), piece);
+    const Node first = c.stream.aligned ? word(0) : *done;
+    const Node middle = (size - first) & ~15;
+    transfer(spu::MFC_PUT, *c.local + first, *c.address + first.as(DType::int64), middle, c.bytes,
+             tag);
+    done.set(first + middle);
+    for (int piece = 8; piece >= c.size; piece /= 2) put_piece(((size - first) & piece) > 0, piece);
   }
 
   Channel make_channel(const Streamed& stream, Node begin, int length) {

@@ -197,7 +197,8 @@ struct OffloadOptions {
   int cache_sets = 128;
 };
 
-/// A finished copy of a PPE kernel that runs its parallel loops and its regions on the SPUs.
+/// A finished copy of a PPE kernel that runs its affine nests, its parallel loops and its regions
+/// on the SPUs.
 ppc::InstructionStream offload(const Stream& c, const OffloadOptions& options = {});
 
 }  // namespace synth

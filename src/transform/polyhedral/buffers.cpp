@@ -158,8 +158,11 @@ void shape(const Plan& plan, const Task& task, Buffer& buffer) {
   const isl::pw_aff skew = origin.at(array.rank - 1).mod(array.lanes());
   const auto slack = static_cast<int>(isl::manage(isl_pw_aff_max_val(skew.copy())).num_si());
   buffer.sizes.back() = (buffer.sizes.back() + slack + array.lanes() - 1) & -array.lanes();
-  if (buffer.is_exact && buffer.reads)
-    buffer.gets = scan(footprint(plan, buffer, path, &Use::reads));
+  if (buffer.is_exact && buffer.reads) {
+    const isl::set read = footprint(plan, buffer, path, &Use::reads).coalesce();
+    buffer.gets = scan(read);
+    buffer.has_one_run = isl_set_n_basic_set(read.get()) == 1 && !read.involves_locals();
+  }
   if (buffer.is_exact && buffer.writes)
     buffer.puts = scan(footprint(plan, buffer, path, &Use::writes));
   // A row needs a spare quadword while it has the alignment of main memory.

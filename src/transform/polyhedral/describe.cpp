@@ -7,7 +7,7 @@ namespace synth::transform::polyhedral {
 namespace {
 
 /// The loops are i0, i1 and so on, from the outside in. Shifts are left out.
-std::string text_of(const isl::pw_aff& value) {
+std::string in_indices(const isl::pw_aff& value) {
   std::string text;
   value.foreach_piece([&](const isl::set& /*where*/, const isl::multi_aff& all) {
     const isl::aff own = all.at(0);
@@ -29,7 +29,7 @@ std::string schedule_of(const Plan& plan, const Task& task, int piece) {
   for (std::size_t depth = 0; depth < task.path.size(); ++depth) {
     if (task.path[depth].size() > 1) continue;
     const Dimension& own = plan.dimensions[task.path[depth][0]];
-    const std::string value = text_of(plan.value_on(piece, task.path[depth][0]));
+    const std::string value = in_indices(plan.value_on(piece, task.path[depth][0]));
     if (value.empty()) continue;
     parts.push_back(fmt::format("{}{} {}", value,
                                 own.size > 1 ? fmt::format(" in tiles of {}", own.size) : "",

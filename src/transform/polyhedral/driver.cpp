@@ -131,8 +131,12 @@ class Box {
       Node local = base() + (low(row) & 15);
       for (int axis = 0; axis < array_.rank; ++axis)
         local = local + first[axis] * buffer_.strides[axis];
-      context_.transfers.move(opcode, local, high(), low(first), count * size_of(array_.dtype),
-                              tag);
+      const Node bytes = count * size_of(array_.dtype);
+      const Node skew = local & 15;
+      if (opcode == spu::MFC_PUT || !buffer_.has_one_run)
+        return context_.transfers.move(opcode, local, high(), low(first), bytes, tag);
+      dma(tag.like(opcode), local - skew, high(), low(first) - skew, (skew + bytes + 15) & -16,
+          tag);
     });
   }
 

@@ -50,7 +50,8 @@ namespace {
 /// Gives up tiling along one dimension: the outermost that is not shared, or else any.
 bool untile(Plan& plan, const Task& task) {
   std::vector<int> tiled = plan.tiled(task);
-  std::ranges::stable_partition(tiled, [&](int each) { return !plan.dimensions[each].is_shared; });
+  std::stable_partition(tiled.begin(), tiled.end(),
+                        [&](int each) { return !plan.dimensions[each].is_shared; });
   if (!tiled.empty()) plan.dimensions[tiled[0]].is_tiled = false;
   return !tiled.empty();
 }

@@ -42,7 +42,8 @@ struct Buffer {
   bool writes = false;
   /// If the phase writes the array, only the elements that are used may move.
   bool is_exact = false;
-  std::size_t key = 0;  // it stays while this many coordinates do
+  bool has_one_run = false;  // of reads in each row, so that its get may take whole quadwords
+  std::size_t key = 0;       // it stays while this many coordinates do
   std::vector<int> sizes{};
   std::vector<isl::ast_expr> origin{};          // before the last is rounded down to a quadword
   std::optional<isl::ast_node> gets{}, puts{};  // if it is exact

@@ -13,7 +13,7 @@ namespace {
 constexpr double usual_trips = 512, usual_length = 1 << 18;
 constexpr double spus = 8, bytes_per_cycle = 8;
 // In cycles
-constexpr double task_cost = 700, row_cost = 70, vector_loop_cost = 150;
+constexpr double task_cost = 700, row_cost = 150, vector_loop_cost = 150;
 
 /// A buffer's extents grow in a straight line with each size.
 struct Growth {
@@ -95,12 +95,15 @@ class Chooser {
   void add_task(const Task& task) {
     Load& load = loads_.emplace_back(
         Load{&task, plan_.tiled(task), vector_dimension(plan_, task, task.pieces)});
+    const bool has_rows = std::ranges::any_of(task.buffers, [&](const Buffer& buffer) {
+      return plan_.model->nest.arrays[buffer.array].rank > 1;
+    });
     for (const int dimension : load.tiled) {
       const isl::union_pw_aff value =
           plan_.dimensions[dimension].value.intersect_domain(plan_.model->domain_of(task.pieces));
       const isl::val span = isl::manage(isl_union_pw_aff_max_val(value.copy()))
                                 .sub(isl::manage(isl_union_pw_aff_min_val(value.copy())));
-      const double usual = load.tiled.size() > 1 ? usual_trips : usual_length;
+      const double usual = load.tiled.size() > 1 || has_rows ? usual_trips : usual_length;
       const double own = span.is_int() ? static_cast<double>(span.num_si() + 1) : usual;
       double& trips = trips_.try_emplace(dimension, own).first->second;
       trips = span.is_int() ? std::max(trips, own) : std::min(trips, own);

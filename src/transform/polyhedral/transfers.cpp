@@ -39,15 +39,22 @@ void fetch_rows(Arguments given) {
   });
 }
 
+/// Each piece is the largest that is naturally aligned, or else all the whole quadwords.
 void move_bytes(Arguments given) {
-  const Node local = given[1], bytes = given[4];
-  const auto move = [&](Node offset, Node size, bool /*is_middle*/) {
-    when(size > 0,
-         [&] { dma(given[0], local + offset, given[2], given[3] + offset, size, given[5]); });
-  };
-  const Node is_ragged = is_misaligned(local, bytes);
-  when(~is_ragged, [&] { move(local.like(0), bytes, true); });
-  when(is_ragged, [&] { each_piece(local, bytes, 1, false, move); });
+  const Cell local(given[1]), low(given[3]), left(given[4]);
+  repeat_while(
+      given[0].builder(), [&] { return *left > 0; },
+      [&] {
+        Node size = (*left).like(1);
+        for (int larger = 2; larger <= 16; larger *= 2) {
+          const Node fits = (*low & (larger - 1)).is(0) & (*left >= larger);
+          size = fits.select(larger < 16 ? size.like(larger) : *left & -16, size);
+        }
+        dma(given[0], *local, given[2], *low, size, given[5]);
+        local.set(*local + size);
+        low.set(*low + size);
+        left.set(*left - size);
+      });
 }
 
 void shift_rows(Arguments given) {
