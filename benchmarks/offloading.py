@@ -74,30 +74,35 @@ def modelled_gains() -> None:
     print(f"200 multiply-adds an element: 8 SPUs gain {one.cycles / eight.cycles:.2f}x")
 
 
-def saxpy(by_hand: bool) -> Stream:
-    c: Stream = spu.InstructionStream() if by_hand else ppc.InstructionStream()
-    arrays = out, a, b = [c.array(name, np.float32) for name in "oab"]
-    if not by_hand:
-        for i in parallel(syn_iter(c, out.size)):
-            out[i] = vmadd(a[i], 3, b[i])
-        return offload(c)
+def saxpy_by_hand() -> Stream:
+    c = spu.InstructionStream()
+    arrays = [c.array(name, np.float32) for name in "oab"]
     for buffers in parallel(zip_iter(c, *(stream_buffer(c, each) for each in arrays))):
         for z, x, y in zip_iter(c, *(vec_iter(c, each) for each in buffers)):
             z.v = vmadd(x, 3, y)
     return c
 
 
+def saxpy(modify: Callable[[Loop], Loop]) -> Stream:
+    c = ppc.InstructionStream()
+    out, a, b = (c.array(name, np.float32) for name in "oab")
+    for i in modify(syn_iter(c, out.size)):
+        out[i] = vmadd(a[i], 3, b[i])
+    return offload(c)
+
+
 def streaming() -> None:
-    rows = [["elements", "offload", "stream_buffer", "time against that"]]
-    kernels = [proc.compile(saxpy(by_hand), n_spus=8) for by_hand in (False, True)]
+    rows = [["elements", "stream_buffer", "marked parallel", "unmarked"]]
+    programs = saxpy_by_hand(), saxpy(parallel), saxpy(lambda loop: loop)
+    kernels = [proc.compile(each, n_spus=8) for each in programs]
     for size in 1000, 100_003, 1_000_003, 10_000_019:
         a, b = np.random.default_rng(0).integers(0, 99, (2, size)).astype(np.float32)
-        outs = np.zeros((2, size), np.float32)
+        outs = [np.zeros(size, np.float32) for _ in kernels]
         runs = [partial(kernel, out, a, b) for kernel, out in zip(kernels, outs, strict=True)]
-        times = best_times(runs, 25)
-        assert (outs == 3 * a + b).all()
-        rows.append([f"{size:,}", *map(duration, times), f"{times[0] / times[1]:.2f}"])
-    print_table("saxpy on 8 SPUs, host time", rows)
+        by_hand, *others = best_times(runs, 40)
+        assert all(np.array_equal(out, 3 * a + b) for out in outs)
+        rows.append([f"{size:,}", duration(by_hand), *(f"{t / by_hand:.2f}x" for t in others)])
+    print_table("saxpy on 8 SPUs: host time by hand, and offloaded against that", rows)
 
 
 def verify(kernel: ModuleType, given: list[Any], run: Callable[..., Any]) -> None:

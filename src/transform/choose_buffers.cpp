@@ -269,6 +269,7 @@ class BufferChooser : public Rewriter {
     const Affine affine(source, loop, [&](ValueId id) { return (*this)[id]; });
     const Node begin = (*this)[loop.begin];
     std::vector<Node> starts;
+    starts.reserve(groups.size());
     for (const Group& group : groups) starts.push_back(group.lowest->address_at(affine, begin));
     const Loop buffers{.step = buffer_length(loop, groups),
                        .stop = Cell(Node::of(b, DType::boolean, 0)).id()};

@@ -17,7 +17,7 @@ struct Band {
 };
 
 /// An action on a part of its domain. isl knows it as S and its number.
-struct Piece {
+struct Piece {  // NOLINT(*-exception-escape): isl's objects move by copying
   const Action* action;
   isl::set domain;
   std::vector<isl::map> uses{};

@@ -24,7 +24,7 @@ using Path = std::vector<Coordinate>;
 std::string coordinate_name(std::size_t depth);
 
 /// Loops over tiles, around other parts or one task.
-struct Part {
+struct Part {  // NOLINT(*-exception-escape): isl's objects move by copying
   std::vector<int> pieces;
   Path path;          // its own coordinates come last
   std::size_t outer;  // how many are not
@@ -35,7 +35,7 @@ struct Part {
 };
 
 /// A box of an array in the local store.
-struct Buffer {
+struct Buffer {  // NOLINT(*-exception-escape): isl's objects move by copying
   int array;
   std::vector<std::pair<int, int>> members{};  // pieces, and their uses
   bool reads = false;
@@ -62,8 +62,8 @@ struct Buffer {
 };
 
 /// Keeps a block of results in registers, while one index runs.
-struct RegisterTile {
-  int use;  // of the store
+struct RegisterTile {  // NOLINT(*-exception-escape): isl's objects move by copying
+  int use;             // of the store
   // Positions among the action's indices, or none
   int along = none, down = none, across = none;
   int rows = 1, columns = 1, lanes = 1;
