@@ -1,6 +1,7 @@
 """simdize and offload: their gains on the cycle model, and their time on the host."""
 
 import copy
+import pickle
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -105,6 +106,14 @@ def streaming() -> None:
     print_table("saxpy on 8 SPUs: host time by hand, and offloaded against that", rows)
 
 
+def travelling() -> None:
+    large = ppc.InstructionStream()
+    large.ret(large.array(np.zeros(10_000_000, np.float32))[0])
+    streams = saxpy(parallel), large
+    times = best_times([partial(lambda c: pickle.loads(pickle.dumps(c)), c) for c in streams], 3)
+    print("Pickling and unpickling saxpy, and 40 MB that are bound:", *map(duration, times))
+
+
 def verify(kernel: ModuleType, given: list[Any], run: Callable[..., Any]) -> None:
     own = copy.deepcopy(given)
     assert kernel.verified("S", own, run(*own))
@@ -124,4 +133,5 @@ if __name__ == "__main__":
     simd_gains()
     modelled_gains()
     streaming()
+    travelling()
     nas()

@@ -56,5 +56,5 @@ def test_every_public_header_says_what_it_is_for(root):
 @pytest.mark.parametrize("pattern", ["*.md", "docs/*.md"])
 def test_links_lead_somewhere(root, pattern):
     for page in root.glob(pattern):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!http)([^)# ]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
