@@ -28,7 +28,7 @@ if(PkgConfig_FOUND)
   pkg_check_modules(synth_isl IMPORTED_TARGET GLOBAL isl>=0.25)
 endif()
 if(NOT synth_isl_FOUND)
-  message(FATAL_ERROR "synth needs isl 0.25 or later: apt-get install libisl-dev pkgconf")
+  message(FATAL_ERROR "synth needs isl 0.25: apt-get install libisl-dev libgmp-dev pkgconf")
 endif()
 
 find_path(SYNTH_CEREAL_DIR cereal/cereal.hpp NO_CMAKE_FIND_ROOT_PATH)

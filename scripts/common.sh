@@ -34,8 +34,8 @@ need_python_packages() {
 }
 
 need_build_tools() {
-  need_debian_packages g++ cmake ninja-build libfmt-dev libisl-dev pkgconf libcereal-dev \
-    python3-dev python3-venv xz-utils
+  need_debian_packages g++ cmake ninja-build libfmt-dev libisl-dev libgmp-dev pkgconf \
+    libcereal-dev python3-dev python3-venv xz-utils
   need_python_packages 'numpy>=2' 'pybind11>=3'
   [[ -d $SYNTH_ASMJIT_DIR/src ]] || scripts/fetch-asmjit "$SYNTH_ASMJIT_DIR"
 }
