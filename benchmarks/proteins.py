@@ -19,9 +19,9 @@ BLASTP = (
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         run = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        for name, count in ("QUERY", 50), ("DB", None):
+        for name, part, count in ("QUERY", "QUERY", 50), ("DB", "DB", None), ("DB", "FEW", 1000):
             entries = gzip.decompress((PROTEINS / f"{name}.fasta.gz").read_bytes()).split(b"\n>")
-            Path(folder, name).write_bytes(b"\n>".join(entries[:count]))
+            Path(folder, part).write_bytes(b"\n>".join(entries[:count]))
         run(["makeblastdb", "-in", "DB", "-dbtype", "prot"])
         rows = [["threads", "synth", "blastp", "time against that"]]
         for threads in map(str, sorted({1, len(os.sched_getaffinity(0))})):
@@ -32,4 +32,5 @@ if __name__ == "__main__":
             ours, theirs = best_times([partial(run, each) for each in commands], 2)
             rows.append([threads, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}"])
         print_table("BLAST, from start to finish", rows)
-        run([*OURS, "QUERY", "DB", "--model"])
+        print("On the cycle model, for the first 1,000 proteins:", flush=True)
+        run([*OURS, "QUERY", "FEW", "--model"])
