@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples" / "polybench"))
 import polybench
 
 SIZES = {"jacobi_1d": 400_000, "atax": 2000, "mvt": 2000, "jacobi_2d": 1000, "fdtd_2d": 1000}
+SIZES |= {"lu": 1000, "floyd_warshall": 1000}
 proc = Processor()
 
 
