@@ -55,14 +55,16 @@ Vec host_result(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec&
                         op == semantics::SpuFloatOp::nmsub ? a ^ signs<T>() : a, b, c);
 }
 
-/// The doubles that are zero or a normal single.
+/// The doubles that are singles, other than denormals and signalling NaNs.
 inline Vec fits_single(const Vec& x) {
   namespace p = prim;
   const Vec size = x & ~signs<f64>();
   const Vec in_range = p::ge<f64>(p::all<f64>(std::numeric_limits<f32>::max()), size) &
                        p::ge<f64>(size, p::all<f64>(std::numeric_limits<f32>::min()));
   const Vec short_enough = p::eq<u64>(x & p::all<u64>((1 << 29) - 1), V128{});
-  return (in_range & short_enough) | p::eq<u64>(size, V128{});
+  const Vec is_special = p::eq<u64>(size, p::all<f64>(std::numeric_limits<f64>::infinity())) |
+                         p::gt<s64>(size, p::all<u64>(0x7FF7FFFFFFFFFFFF));
+  return ((in_range | is_special) & short_enough) | p::eq<u64>(size, V128{});
 }
 
 }  // namespace synth::jit

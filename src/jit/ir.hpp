@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <bitset>
 #include <map>
 #include <optional>
@@ -33,6 +34,14 @@ constexpr bool holds_flag(Slot slot) {
          (slot >= named::ca.index && slot <= named::so.index);
 }
 
+/// Calls `visit` with each slot in the set.
+void for_each(SlotSet slots, auto visit) {
+  for (Slot first = 0; slots.any(); first += 64, slots >>= 64) {
+    for (u64 bits = (slots & SlotSet(~u64{0})).to_ullong(); bits != 0; bits &= bits - 1)
+      visit(first + std::countr_zero(bits));
+  }
+}
+
 enum class Form : u8 {
   constant,   // in no block
   parameter,  // set by the edges into its block
@@ -41,7 +50,8 @@ enum class Form : u8 {
   get,        // slot `number`
   set,        // slot `number` = args[0]
   read_fpscr,
-  set_rounding,  // to nearest, or if `number` is 1 towards zero
+  set_rounding,  // to nearest, or if `number` is 1 towards zero; clears the host's float flags
+  float_alarms,  // not zero if, since then, the host has met or made a float that is not ordinary
   table_load,    // like load, from memory that does not change while code runs
   load,          // `lane` or a vector from host address args[0] + args[1] + number
   store,         // args[2] to the same
@@ -59,8 +69,9 @@ enum class Form : u8 {
   slide,      // the last part of args[0], then all but the last of args[1]
   resize,     // each `lane` extended, cut or converted to `number` bytes
   // Only in a back end
-  logic,      // the bitwise function of three vectors whose truth table is `number`
-  broadcast,  // a load of one `lane` into all
+  logic,         // the bitwise function of three vectors whose truth table is `number`
+  broadcast,     // a load of one `lane` into all
+  word_product,  // of the low words of each doubleword of args[0] and args[1], unsigned
   // Only in a LoopBody
   choose,       // the vector args[1] if the flag args[0] is set, and else args[2]
   guest_float,  // FloatKind or SpuFloatOp `number`, unguarded; -1 is fcmpu and -2 is fcmpo
@@ -166,6 +177,8 @@ void for_each_list(Function& function, auto visit) {
 
 /// Removes the instructions and parameters that nothing observable depends on.
 void remove_dead_code(Function& function);
+/// Leaves a store to a slot to the exits that come before the next.
+void sink_overwritten_slots(Function& function);
 /// Moves what only exits and cold lists need into those.
 void sink_cold_code(Function& function);
 

@@ -213,12 +213,4 @@ class IrMachine {
   std::vector<bool> spu_results_;  // by Ref: never denormal
 };
 
-/// Calls `visit` with each slot in the set.
-void for_each(const SlotSet& slots, auto visit) {
-  if (slots.none()) return;
-  for (Slot slot = 0; slot < slot_count; ++slot) {
-    if (slots[slot]) visit(slot);
-  }
-}
-
 }  // namespace synth::jit

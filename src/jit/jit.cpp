@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/host.hpp"
+#include "jit/speculation.hpp"
 #include "jit/translate.hpp"
 #include "jit/wide/widen.hpp"
 #include "machine/ppe.hpp"
@@ -66,6 +67,8 @@ const void* Jit::compile(const machine::Core& core, int rung) {
   if (loop && rung != ladder::narrow) {
     if (auto wide = widen(text, mode, core, std::max(rung, 0), host::vector_size()))
       code = host::compile(std::move(*wide), links);
+    if (auto unchecked = code ? std::nullopt : speculate(text, mode))
+      code = host::compile(std::move(*unchecked), links);
   }
   if (!code && loop) {
     const OwnLoop own{*loop, core.state, rung == ladder::narrow};

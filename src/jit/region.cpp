@@ -7,7 +7,6 @@
 namespace synth::jit {
 namespace {
 
-/// SPU code is entered at many places, and each region would repeat all that follows.
 constexpr std::size_t max_length(Isa isa) { return isa == Isa::spu ? 700 : 2000; }
 
 using Node = Region::Node;
@@ -163,15 +162,8 @@ void find_loops(std::vector<Node>& nodes) {
   }
 }
 
-}  // namespace
-
-Region::Region(const Text& text, Mode mode, u64 entry) {
-  auto code = explore(text, mode, entry, float_use);
-  // An entry in the middle of a loop would hide its structure. Its own head gets a region instead.
-  if (code.begin()->first < entry && leads_back(code, entry))
-    code = explore({text.isa, entry, text.words.subspan((entry - text.base) / 4)}, mode, entry,
-                   float_use);
-  length = static_cast<int>(code.size());
+std::vector<Node> make_nodes(std::map<u64, Scanned> code, u64 entry) {
+  std::vector<Node> nodes;
   add_in_postorder(code, entry, nodes);
   std::ranges::reverse(nodes);
   const int count = static_cast<int>(nodes.size());
@@ -181,16 +173,42 @@ Region::Region(const Text& text, Mode mode, u64 entry) {
   };
   for (int n = 0; n < count; ++n) {
     Node& node = nodes[n];
-    const u64 end = node.address + 4 * static_cast<u64>(node.length);
-    const Scanned& last = code.at(end - 4);
+    const Scanned& last = code.at(node.end() - 4);
     node.goes_away = last.goes_away;
     if (last.target) node.taken = node_at(*last.target);
-    if (last.falls_through) node.next = node_at(end);
+    if (last.falls_through) node.next = node_at(node.end());
     for (const int to : {node.taken, node.next}) {
       if (to >= 0) nodes[to].predecessors.push_back(n);
     }
   }
   find_loops(nodes);
+  return nodes;
+}
+
+/// SPU code is entered at many places, and each region would repeat all that follows. An innermost
+/// loop stays whole.
+void drop_distant_nodes(std::map<u64, Scanned>& code, const std::vector<Node>& nodes) {
+  constexpr int enough = 100;
+  int kept = 0;
+  for (int length = 0; kept < std::ssize(nodes) && length < enough; ++kept)
+    length += nodes[kept].length;
+  for (const Node& node : std::span(nodes).subspan(kept)) {
+    if (node.loop < 0 || node.loop >= kept)
+      code.erase(code.lower_bound(node.address), code.lower_bound(node.end()));
+  }
+}
+
+}  // namespace
+
+Region::Region(const Text& text, Mode mode, u64 entry) {
+  auto code = explore(text, mode, entry, float_use);
+  // An entry in the middle of a loop would hide its structure. Its own head gets a region instead.
+  if (code.begin()->first < entry && leads_back(code, entry))
+    code = explore({text.isa, entry, text.words.subspan((entry - text.base) / 4)}, mode, entry,
+                   float_use);
+  if (text.isa == Isa::spu) drop_distant_nodes(code, make_nodes(code, entry));
+  nodes = make_nodes(std::move(code), entry);
+  for (const Node& node : nodes) length += node.length;
 }
 
 IrMachine::Outcome translate_node(IrMachine& m, const Text& text, const Node& node) {

@@ -29,14 +29,15 @@ struct Region {
     SlotSet reads;
     SlotSet writes;
     int depth = 0;  // how many loops it is in
-    int loop =
-        -1;  // the head of its loop, if that loop contains no other and is worth preparing for
+    int loop = -1;  // the head of its loop, if that is innermost and worth preparing for
 
     // For the head of a loop
     bool is_head = false;
     int loop_length = 0;
     SlotSet loop_reads;
     SlotSet loop_writes;
+
+    [[nodiscard]] u64 end() const { return address + 4 * static_cast<u64>(length); }
   };
 
   Region(const Text& text, Mode mode, u64 entry);

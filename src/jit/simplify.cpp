@@ -118,10 +118,13 @@ Ref Builder::simplify_masking(const Instr& instr) {
     for (int inner = 0; inner < 2 && masked.is(Op::and_); ++inner) {
       const Instr both = function_[masked.args[inner]];
       const Instr mask = function_[masked.args[1 - inner]];
-      if (!both.is(Op::xor_) || (both.args[0] != b && both.args[1] != b) || !is_negated_flag(mask))
-        continue;
-      return primitive(Op::select, Lane::u64, mask.args[1], both.args[both.args[0] == b ? 1 : 0],
-                       b);
+      if (!both.is(Op::xor_) || !is_negated_flag(mask)) continue;
+      // A constant may have been folded into another.
+      if (both.args[0] != b && both.args[1] != b && !is_constant(b)) continue;
+      const Ref a = both.args[0] == b   ? both.args[1]
+                    : both.args[1] == b ? both.args[0]
+                                        : primitive(Op::xor_, Lane::u64, masked.args[inner], b);
+      return primitive(Op::select, Lane::u64, mask.args[1], a, b);
     }
   }
   return none;
@@ -175,6 +178,13 @@ Ref Builder::simplify_scalar(const Instr& instr) {
     if (const Ref bit = find_bit(a, instr.op == Op::shr ? static_cast<int>(value % 64) : 0);
         bit != none)
       return bit;
+  }
+  // The sign of a sum with a constant is a comparison, and is spelt as the others are.
+  if (instr.op == Op::shr && value == 63 && first.is(Op::add) && is_constant(first.args[1])) {
+    const Ref other = constant(0 - function_[first.args[1]].scalar());
+    const Instr difference{
+        Form::primitive, Op::sub, Lane::u64, false, {first.args[0], other, none}};
+    return primitive(Op::shr, instr.lane, share(difference, true), b);
   }
   if (instr.op == Op::and_ && std::countr_one(value) >= first.width) return a;
   if (instr.op == Op::and_ && low_zeros(a) < 64 && (~value >> low_zeros(a)) == 0) return a;

@@ -170,7 +170,7 @@ class Translator {
 
   void end_node(int n, IrMachine::Outcome outcome) {
     const Region::Node& node = nodes_[n];
-    const u64 end = node.address + 4 * static_cast<u64>(node.length);
+    const u64 end = node.end();
     const int block = b_.block();
     m_.flush();
     if (outcome.interpret) {

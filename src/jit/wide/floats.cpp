@@ -97,10 +97,8 @@ std::vector<Int> Floats::failures() {
     close<f32>(size);
     close<f64>(size);
   }
-  for (const auto& [size, bounds] : extremes_) {
-    refuse(p::gt<u32>(all<u32>(0x3FFFFFFF), bounds.first) |
-           p::ge<u32>(bounds.second, all<u32>(0xC0000000)));
-  }
+  // An overflow ends at the largest finite number.
+  for (const auto& [kind, greatest] : greatest_) refuse(p::gt<s32>(greatest, all<u32>(0x7F7FFFFE)));
   std::vector<Int> failed;
   for (const auto& [size, mask] : refused_) {
     const Instr& instr = b_[mask.in(b_)];

@@ -2,8 +2,8 @@
 // whether any could differ from the guest's in value or in flags. Nothing has been stored by then.
 //
 // With the least care, that is whenever a factor or a product, or on the SPU any number, leaves the
-// middle half of the exponents. With more, zeros and quiet NaNs pass, and then all that raises no
-// new flag.
+// middle half of the exponents. With more, zeros pass, with the PPE's quiet NaNs and an SPU's
+// normal numbers, and then all that raises no new flag.
 #pragma once
 
 #include <map>
@@ -75,7 +75,7 @@ class Floats {
   /// The FPSCR in each part of a vector of that size.
   Vec status(int size);
   Vec flushed(const Vec& x);
-  void require_ordinary_or_zero(const Vec& x);
+  Vec normal_spu(semantics::SpuFloatOp op, const Operands& operands);
   Vec exact_spu(semantics::SpuFloatOp op, Operands operands);
   [[nodiscard]] int size_of(const Vec& x) const { return b_[x.in(b_)].size; }
 
@@ -96,6 +96,7 @@ class Floats {
   std::set<Ref> moderate_;   // in the middle quarter of the exponents
   std::set<Ref> not_small_;  // zero, a NaN, or no smaller than an ordinary number
   std::set<Ref> not_infinite_;
+  std::set<Ref> normal_or_zero_;
   std::set<Ref> products_;  // which their users check
   std::set<Ref> compared_;  // and finite
   std::set<Ref> quiet_;     // no signalling NaN
@@ -106,7 +107,7 @@ class Floats {
   Totals any_carry_;  // out of an exponent
   Totals largest_;
   Totals smallest_;
-  std::map<int, std::pair<Vec, Vec>> extremes_;
+  Totals greatest_;  // of an SPU's results, as integers
 };
 
 }  // namespace synth::jit::wide

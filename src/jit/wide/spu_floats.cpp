@@ -12,21 +12,9 @@ constexpr u32 overflow = 4, underflow = 2, differs = 1;  // in each word of the 
 
 }  // namespace
 
-/// Doubling drops the sign, and one less takes a zero to the top.
-void Floats::require_ordinary_or_zero(const Vec& x) {
-  if (!ordinary_.insert(x.in(b_)).second) return;
-  const Vec doubled = p::add<u32>(x, x);
-  const Vec lowered = p::add<u32>(doubled, ~V128{});
-  const auto [entry, added] = extremes_.try_emplace(size_of(x), lowered, doubled);
-  auto& [least, most] = entry->second;
-  if (added) return;
-  least = p::min<u32>(least, lowered);
-  most = p::max<u32>(most, doubled);
-}
-
 /// A denormal counts as zero, and raises the flag that says so.
 Vec Floats::flushed(const Vec& x) {
-  if (is_known(x)) return x;
+  if (is_known(x) || normal_or_zero_.contains(x.in(b_))) return x;
   const Vec size = magnitude<f32>(x);
   const Vec is_normal = p::gt<s32>(size, all<u32>(0x7FFFFF));
   const Vec is_news = p::eq<u32>(status(size_of(x)) & all<u32>(differs), V128{});
@@ -44,17 +32,37 @@ Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates) {
       const bool is_term = op <= SpuFloatOp::sub || (i == 2 && op >= SpuFloatOp::madd);
       if (!is_term || !products_.contains(operands[i].in(b_))) require_ordinary<f32>(operands[i]);
     }
-    op == SpuFloatOp::mul&& propagates ? void(products_.insert(result.in(b_)))
-                                       : require_ordinary<f32>(result);
+    if (propagates && op == SpuFloatOp::mul) {
+      products_.insert(result.in(b_));
+    } else {
+      require_ordinary<f32>(result);
+    }
     return result;
   }
+  return normal_spu(op, operands);
+}
+
+/// Takes all that the host's normal numbers and zero can hold.
+Vec Floats::normal_spu(SpuFloatOp op, const Operands& operands) {
   const Vec a = flushed(operands[0]);
   const Vec b = flushed(operands[1]);
-  const Vec c = flushed(operands[2]);
-  // Adding +0 turns a -0 into that.
-  const Vec result = op == SpuFloatOp::mul ? p::fma<f32>(a, b, V128{})
-                                           : p::add<f32>(host_result(op, a, b, c), V128{});
-  for (const Vec& x : {a, b, c, result}) require_ordinary_or_zero(x);
+  const Vec c = op == SpuFloatOp::mul ? Vec() : flushed(operands[2]);
+  // No operand is -0, so only these two could make one. Adding +0 turns it into that.
+  Vec result = host_result(op == SpuFloatOp::mul ? SpuFloatOp::madd : op, a, b, c);
+  if (op == SpuFloatOp::msub) result = p::add<f32>(result, V128{});
+  const Vec size = magnitude<f32>(result);
+  gather<f32>(greatest_, size, [](const Vec& x, const Vec& y) { return p::max<s32>(x, y); });
+  normal_or_zero_.insert(result.in(b_));
+
+  // What cancels against an ordinary number is a multiple of far more than the least normal one.
+  const bool is_sum = op <= SpuFloatOp::sub;
+  if (is_sum ? is_known(a) || is_known(b)
+             : is_known(c) || (op == SpuFloatOp::mul && is_known(a) && is_known(b)))
+    return result;
+  const auto is_zero = [](const Vec& x) { return p::eq<u32>(x, V128{}); };
+  Vec is_exact = is_sum ? is_zero(size) : is_zero(p::min<u32>(a, b));
+  if (op > SpuFloatOp::mul) is_exact = is_exact | p::gt<s32>(magnitude<f32>(c), all<f32>(0x1p-64));
+  refuse(p::and_not(p::gt<s32>(all<f32>(std::numeric_limits<f32>::min()), size), is_exact));
   return result;
 }
 

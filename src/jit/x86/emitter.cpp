@@ -177,7 +177,7 @@ class Emitter {
   /// The shared ends of the exits, which bring the guest pc in rdx.
   void emit_leaving() {
     const Label done = a_.newLabel();
-    if (f_.vector_size > 16) {
+    if (links_.rungs != nullptr) {
       a_.bind(leave_to_rung_);
       close_frame(f_.guest_length);
       a_.mov(ax::rcx, links_.rungs);
@@ -201,6 +201,7 @@ class Emitter {
       const Instr& instr = f_[ref];
       switch (instr.form) {
         case Form::logic:
+        case Form::word_product:
         case Form::primitive: (instr.vector ? emit_vector : emit_scalar)(a_, o_, f_, ref); break;
         case Form::copy: o_.move(o_.source(ref), instr.args[0]); break;
         case Form::get: o_.keeping_flags([&] { emit_get(ref); }); break;
@@ -209,6 +210,12 @@ class Emitter {
         case Form::set_rounding:
           a_.mov(new_mode_, _MM_MASK_MASK | (instr.number != 0 ? _MM_ROUND_TOWARD_ZERO : 0));
           a_.vldmxcsr(new_mode_);
+          break;
+        case Form::float_alarms:
+          a_.vstmxcsr(new_mode_);
+          a_.mov(o_.target(ref).r32(), new_mode_);
+          a_.and_(o_.target(ref), _MM_EXCEPT_MASK & ~_MM_EXCEPT_INEXACT);
+          o_.finish(ref, o_.target(ref));
           break;
         case Form::table_load:
         case Form::load: emit_load(ref); break;

@@ -84,6 +84,7 @@ bool available() { return x86::has_baseline(); }
 int vector_size() { return x86::has_avx512() ? 64 : 32; }
 
 std::optional<Executable> compile(Function function, const Links& links) {
+  sink_overwritten_slots(function);
   remove_dead_code(function);
   sink_cold_code(function);
   x86::legalize(function);

@@ -101,6 +101,12 @@ class Legalizer {
     return bits(Op::or_, bits(Op::and_not, high, low_mask), emit(Op::shr, plain, low, half));
   }
 
+  /// Doublewords to the right. Inverting the negative ones makes zeros the right fill.
+  Ref shift_with_sign(Ref a, Ref count) {
+    const Ref negative = emit(Op::gt, Lane::s64, b_.constant(V128{}), a);
+    return bits(Op::xor_, emit(Op::shr, Lane::u64, bits(Op::xor_, a, negative), count), negative);
+  }
+
   Ref saturate_words(Op op, Lane lane, Ref a, Ref b) {
     const bool adding = op == Op::add_saturated;
     if (!p::is_signed(lane)) {
@@ -136,6 +142,19 @@ class Legalizer {
     return ((p::mul<u16>(a, b) & low) | high).in(b_);
   }
 
+  Ref multiply_doublewords(const Vec& a, const Vec& b) {
+    const auto times = [&](const Vec& x, const Vec& y) {
+      const u8 size = std::max(f_[a.in(b_)].size, f_[b.in(b_)].size);
+      return Vec(b_, b_.append({.form = Form::word_product,
+                                .vector = true,
+                                .args = {x.in(b_), y.in(b_), none},
+                                .size = size}));
+    };
+    const V128 half = p::all<u64>(32);
+    const Vec cross = p::add<u64>(times(p::shr<u64>(a, half), b), times(a, p::shr<u64>(b, half)));
+    return p::add<u64>(times(a, b), p::shl<u64>(cross, half)).in(b_);
+  }
+
   Ref narrow(Ref source) {
     const Vec x(b_, source);
     const Vec single = (p::shr<u64>(x, p::all<u64>(32)) & p::all<u64>(0xC0000000)) |
@@ -167,8 +186,8 @@ class Legalizer {
         return bits(Op::or_, emit(Op::shl, plain, a, count), emit(Op::shr, plain, a, rest));
       }
       case Op::mul:
-        if (size == 1) return multiply_bytes({b_, a}, {b_, b});
-        break;
+        return size == 1 ? multiply_bytes({b_, a}, {b_, b})
+                         : multiply_doublewords({b_, a}, {b_, b});
       case Op::min:
       case Op::max:
         return select(op == Op::max ? emit(Op::gt, lane, a, b) : emit(Op::gt, lane, b, a), a, b);
@@ -179,7 +198,7 @@ class Legalizer {
           return bits(Op::and_, emit(op, Lane::u16, a, all(Lane::u16, *count)), all(lane, kept));
         }
         if (size < 4) return shift_in_halves(op, lane, a, b);
-        break;
+        return shift_with_sign(a, b);
       case Op::average:
         if (size < 4) return bits(Op::xor_, biased(op, lane, a, b), top_bits(lane));
         return emit(Op::sub, lane, bits(Op::or_, a, b),

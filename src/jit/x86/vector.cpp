@@ -38,6 +38,7 @@ class VectorEmitter {
   ax::Vec emit() {
     const Op op = instr_.op;
     if (instr_.form == Form::logic) return logic(instr_.number);
+    if (instr_.form == Form::word_product) return into(Inst::kIdVpmuludq, first(), source(y_));
     if (prim::is_comparison(op) && (prim::is_float(instr_.lane) || o_.is_evex())) return compare();
     if (const asmjit::InstId id = shift_instruction(op, instr_.lane); id != 0) {
       if (const auto count = uniform_count(f_[y_], instr_.lane)) return into(id, first(), *count);
