@@ -48,8 +48,7 @@ class ValueMachine {
     }
     may_trap();
     T slow{};
-    core_.memory.read(address, cursor(slow), sizeof slow, access<T>);
-    note_slow_access(address, sizeof slow, false);
+    core_.read(address, cursor(slow), sizeof slow, access<T>);
     return promoted(slow);
   }
 
@@ -67,8 +66,7 @@ class ValueMachine {
     }
     may_trap();
     auto value = static_cast<T>(data);
-    core_.memory.write(address, cursor(value), sizeof value, access<T>);
-    note_slow_access(address, sizeof value, true);
+    core_.write(address, cursor(value), sizeof value, access<T>);
     if (address < core_.code().text_end()) leave(pc() + 4);
   }
 
@@ -152,10 +150,6 @@ class ValueMachine {
                                     : nullptr;
   }
   void may_trap() const { core_.state.pc = pc(); }
-  void note_slow_access(u64 address, u64 size, bool write) const {
-    if (machine::Memory::is_problem_state(address)) core_.alert_peers();
-    check(address, size, write);
-  }
   void check(u64 address, u64 size, bool write) const {
     if (core_.checker == nullptr) [[likely]]
       return;

@@ -22,7 +22,12 @@ class Ppe final : public Core {
 
   [[nodiscard]] Storage& code() override { return memory.low(); }
 
+  // Any access by the instruction at the pc. The checker and the SPUs hear of it.
+  void read(u64 address, Cursor to, u64 size, Memory::Access access);
+  void write(u64 address, Cursor from, u64 size, Memory::Access access);
+
  private:
+  void note_access(u64 address, u64 size, bool is_write);
   void set_defaults() {
     state[slot::lr] = return_address;
     state[slot::non_java] = 1;

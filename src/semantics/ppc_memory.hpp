@@ -93,13 +93,13 @@ inline machine::Cursor cursor(StringWords& words) {
 
 void read_string(auto& ppe, int rt, u64 address, u64 size) {
   StringWords words{};
-  if (size != 0) ppe.memory.read(address, cursor(words), size, machine::Memory::Access::scalar);
+  if (size != 0) ppe.read(address, cursor(words), size, machine::Memory::Access::scalar);
   for (int i = 0; u64{4} * i < size; ++i) ppe.state[slot::gpr((rt + i) % 32)] = words[i];
 }
 void write_string(auto& ppe, int rs, u64 address, u64 size) {
   StringWords words{};
   for (int i = 0; i < 32; ++i) words[i] = static_cast<u32>(ppe.state[slot::gpr((rs + i) % 32)]);
-  if (size != 0) ppe.memory.write(address, cursor(words), size, machine::Memory::Access::scalar);
+  if (size != 0) ppe.write(address, cursor(words), size, machine::Memory::Access::scalar);
 }
 
 void load_string(auto& m, int rt, const auto& address, const auto& size) {

@@ -46,8 +46,8 @@ void hint(auto& /*m*/) {}
 void dcbz(auto& m, int ra, int rb) {
   m.interpret([&](auto& ppe) {
     StringWords zeros{};
-    ppe.memory.write(indexed(m, ra, rb) & ~u64{127}, cursor(zeros), 128,
-                     machine::Memory::Access::quadword);
+    ppe.write(indexed(m, ra, rb) & ~u64{127}, cursor(zeros), 128,
+              machine::Memory::Access::quadword);
   });
 }
 

@@ -53,8 +53,7 @@ void store_part(auto& ppe, bool left, int vs, u64 address) {
                              left ? 0 : 16 - offset, 3};
   const u64 size = left ? 16 - offset : offset;
   if (size != 0)
-    ppe.memory.write(left ? address : address - offset, from, size,
-                     machine::Memory::Access::quadword);
+    ppe.write(left ? address : address - offset, from, size, machine::Memory::Access::quadword);
 }
 void stvlx(auto& m, int vs, int ra, int rb) {
   m.interpret([&](auto& ppe) { store_part(ppe, true, vs, indexed(m, ra, rb)); });

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from spu_scripts import meet, notes_of, run, script, start
-from synth import Deadlock, Fault, Group, Processor, ppc
+from synth import Deadlock, Fault, Group, Processor, ppc, spu
 
 GET, PUT, GETL, PUTL = 0x40, 0x20, 0x44, 0x24
 STALL = 0x80000000
@@ -304,3 +304,23 @@ def test_a_put_loses_the_reservation_of_a_ppe_thread(any_proc):
         group.add(ppc.assemble(source), [data])
         group.add(script(f"mail; dma {PUT},0x1000,{offset},16; wait; ready"), [data])
         assert group.run(timeout=10) == [stored, 1]
+
+
+@pytest.mark.parametrize("store", ["stw 31,0(4)", "stmw 31,0(4)", "stswi 31,4,4", "stvlx 0,0,4"])
+def test_any_store_to_a_mailbox_wakes_the_spu(store):
+    group = Group(Processor(threads=1))
+    group.add(spu.assemble("rdch $3,$SPU_RdInMbox; stop 1"))
+    group.add(ppc.assemble(f"li 4,0x400C; oris 4,4,0xE004; {store}; blr"))
+    assert group.run(timeout=10) == [1, 0]
+
+
+@pytest.mark.parametrize("access", ["lwz 4,0(3)", "lmw 30,0(3)", "dcbz 0,3", "stvlx 0,0,3"])
+def test_the_checker_sees_any_access_of_the_ppe(access):
+    values = words()
+    group = Group(Processor(check=True))
+    put = """wrch $MFC_EAH,$3; rotqbyi $3,$3,4; wrch $MFC_EAL,$3; il $4,128; wrch $MFC_Size,$4
+        il $4,0x20; wrch $MFC_Cmd,$4; rdch $4,$SPU_RdInMbox"""
+    group.add(spu.assemble(put), [values])
+    group.add(ppc.assemble(f"{access}; blr"), [values])
+    with pytest.raises(Fault, match="races with a put"):
+        group.run()
