@@ -98,12 +98,16 @@ class ValueMachine {
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
 
   V128 call(machine::Helper helper, int variant, V128 a, V128 b = {}, V128 c = {}) {
+    core_.note_slow_work();
     return helper(core_.state, variant, a, b, c);
   }
 
   void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, V128 a, V128 b, V128 c) {
     auto result = quick_ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
-    if (!result) result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    if (!result) {
+      core_.note_slow_work();
+      result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    }
     if (result) set(target, V128::all(*result));
   }
   std::array<u64, 4> ppe_compare(bool ordered, V128 a, V128 b) {

@@ -14,6 +14,8 @@ using Kind = Command::Kind;
 
 /// A program that never waits has ever more. The hardware has long finished the oldest.
 constexpr std::size_t most_running = 256;
+/// Looking through this many of them is slow work for a core.
+constexpr std::size_t slow_search = 16;
 
 [[noreturn]] void report(const std::string& rule, const Command& rival) {
   Trap trap(rule);
@@ -87,6 +89,7 @@ void Checker::access(Core& core, u64 pc, u64 address, u64 size, bool write) {
   }
   const bool on_spu = core.isa == Isa::spu;
   if (on_spu ? running_.empty() : Memory::is_problem_state(address)) return;
+  core.note_slow_work(running_.size() / slow_search);
   const Span span = on_spu ? Span::of(core.code().at(address), size)
                            : core.memory.place_to_read(address, size, Memory::Access::dma).span();
   for (const Transfer& transfer : running_) {
@@ -101,7 +104,9 @@ void Checker::access(Core& core, u64 pc, u64 address, u64 size, bool write) {
   if (write && !on_spu && core.reservation.end_others(span)) core.alert_peers();
 }
 
-void Checker::begin(const CommandQueue* queue, const Command& command, Footprint footprint) {
+void Checker::begin(Core& spu, const CommandQueue* queue, const Command& command,
+                    Footprint footprint) {
+  spu.note_slow_work(running_.size() / slow_search);
   footprint.reads.sort();
   footprint.writes.sort();
   const bool is_flag = !command.is_list && command.size <= 16 && is_put(command);

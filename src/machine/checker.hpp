@@ -36,7 +36,7 @@ class Checker {
  public:
   /// For a load or store that has been found legal. An SPU's address is in its local store.
   void access(Core& core, u64 pc, u64 address, u64 size, bool write);
-  void begin(const CommandQueue* queue, const Command& command, Footprint footprint);
+  void begin(Core& spu, const CommandQueue* queue, const Command& command, Footprint footprint);
   void check_stop(const CommandQueue* queue) const;
 
   /// The program has learnt that the commands of these tags with a number below `bound` have ended.

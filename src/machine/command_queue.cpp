@@ -132,7 +132,8 @@ void CommandQueue::move(Entry& entry) {
     } else if (command.kind != Kind::nothing) {
       transfer(command.kind, command.local, command.address, command.size);
     }
-    if (spu_.checker != nullptr) spu_.checker->begin(this, command, std::exchange(footprint_, {}));
+    if (spu_.checker != nullptr)
+      spu_.checker->begin(spu_, this, command, std::exchange(footprint_, {}));
   } catch (Trap& trap) {
     footprint_ = {};
     trap.issuer = command.site;

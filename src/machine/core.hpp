@@ -77,6 +77,14 @@ class Core {
     constexpr s64 rest = 1024, cost = 128;
     state[slot::budget] = std::min(static_cast<s64>(state[slot::budget]), rest) - cost;
   }
+  /// For what takes the host a hundred times as long as most instructions, or `times` that. A slice
+  /// that is full of it ends early, since time-outs and Ctrl-C wait for its end.
+  void note_slow_work(u64 times = 1) {
+    constexpr u64 most_in_a_slice = 1 << 14;
+    if ((slow_work_ += times) < most_in_a_slice) return;
+    slow_work_ = 0;
+    yield();
+  }
   /// Call after doing something that another core may be waiting for.
   void alert_peers() {
     has_alerted = true;
@@ -101,6 +109,9 @@ class Core {
 
  protected:
   Core(Isa isa, Memory& memory) : isa(isa), memory(memory) { read_memory_map(); }
+
+ private:
+  u64 slow_work_ = 0;
 };
 
 }  // namespace synth::machine

@@ -15,6 +15,7 @@ void Ppe::write(u64 address, Cursor from, u64 size, Memory::Access access) {
 }
 
 void Ppe::note_access(u64 address, u64 size, bool is_write) {
+  note_slow_work();
   if (Memory::is_problem_state(address)) alert_peers();
   if (checker != nullptr) checker->access(*this, state.pc, address, size, is_write);
 }
