@@ -153,8 +153,13 @@ void Simulation::run_ppe(Worker& worker, Cycle horizon) {
   worker.due = worker.now();
 }
 
+void Simulation::drop_transfers(Worker& worker) {
+  bus_.drop(worker.task.number);
+  spu_of(worker).mfc().drop_plans();
+}
+
 void Simulation::start_transfers(Worker& worker) {
-  if (worker.core.has_ended()) return bus_.drop(worker.task.number);
+  if (worker.core.has_ended()) return drop_transfers(worker);
   for (const auto& [number, is_get, is_list, ranges] : spu_of(worker).mfc().take_plans()) {
     timing::Bus::Transfer transfer{number, is_get, is_list, {}};
     for (const auto& [address, size] : ranges)
@@ -199,7 +204,7 @@ void Simulation::advance_bus() {
   const timing::Bus::Event event = bus_.advance();
   Worker& worker = *spus_[event.spu];
   if (const std::optional<u64> number = event.completed) {
-    if (worker.core.has_ended()) return;
+    if (worker.core.has_ended()) return drop_transfers(worker);
     return run_slice(worker, [&, done = *number] { spu_of(worker).mfc().complete(done); });
   }
   worker.bytes[event.is_get ? 1 : 0] += event.bytes;

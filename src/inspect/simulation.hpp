@@ -68,6 +68,8 @@ class Simulation {
   bool approach_channel(Worker& worker, Site& site, Cycle horizon);
   void advance_bus();
   void start_transfers(Worker& worker);
+  /// For an SPU that has ended. If it is started again, so are they.
+  void drop_transfers(Worker& worker);
   void wait_until(Worker& worker, Cycle cycle, Cause cause, Causes& account);
   void wake(Cycle now);
 

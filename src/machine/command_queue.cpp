@@ -119,6 +119,10 @@ void CommandQueue::complete(u64 number) {
   if (entry->moved) entries_.erase(entry);
 }
 
+void CommandQueue::drop_plans() {
+  for (Entry& entry : entries_) entry.planned = false;
+}
+
 void CommandQueue::move(Entry& entry) {
   Command& command = entry.command;
   entry.moved = true;  // a command that faults is not tried again

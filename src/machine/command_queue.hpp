@@ -56,6 +56,8 @@ class CommandQueue {
   /// For the cycle model: the commands that have become free to go, and the end of one.
   std::vector<Plan> take_plans();
   void complete(u64 number);
+  /// The unfinished ones are then taken again.
+  void drop_plans();
   /// Tells the checker that the program has seen the stalls of these tags.
   void confirm_stalls(u32 tags);
 

@@ -28,6 +28,7 @@ class Mfc {
   bool step();
   /// As CommandQueue's.
   std::vector<CommandQueue::Plan> take_plans() { return queue_.take_plans(); }
+  void drop_plans() { queue_.drop_plans(); }
   void complete(u64 number) {
     queue_.complete(number);
     settle();

@@ -346,3 +346,16 @@ def test_a_long_run_shows_progress_in_bounded_memory(capsys, monkeypatch):
     monkeypatch.setattr("synth._progress.QUIET_SECONDS", 0)
     profile(source, progress=True)
     assert "cycles" in capsys.readouterr().err
+
+
+def test_a_transfer_outlives_a_halt_of_its_spu():
+    get = """wrch $MFC_EAH,$3; rotqbyi $3,$3,4; wrch $MFC_EAL,$3; il $4,16384; wrch $MFC_LSA,$4
+        wrch $MFC_Size,$4; il $4,0x40; wrch $MFC_Cmd,$4; il $4,1; wrch $MFC_WrTagMask,$4
+        wrch $MFC_WrTagUpdate,$4; rdch $4,$MFC_RdTagStat; lqa $4,16384; heqi $0,$4,0; stop 1"""
+    halt_for_a_while = f"""li 4,0; oris 4,4,0xE004; lwz 5,{spu.PS_STATUS}(4)
+        li 5,0; stw 5,{spu.PS_RUN_CONTROL}(4); li 5,10000; mtctr 5
+        1: bdnz 1b; li 5,1; stw 5,{spu.PS_RUN_CONTROL}(4); blr"""
+    group = Group(PROC)
+    group.add(spu.assemble(get), [np.ones(4096, np.int32)])
+    group.add(ppc.assemble(halt_for_a_while))
+    assert group.profile().result == [1, 0]
