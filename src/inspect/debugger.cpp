@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "inspect/session.hpp"
-#include "inspect/text.hpp"
 #include "runtime/registers.hpp"
 #include "synth/kernel/files.hpp"
 
@@ -26,18 +25,18 @@ std::optional<u64> parse_number(std::string_view text) {
 
 /// A line's code may be in many places, once it has been unrolled or scheduled.
 std::set<u64> find_places(const Worker& worker, std::string_view place) {
-  const object::Program& program = *worker.task.member->program;
-  const u64 base = worker.task.member->code->base;
+  const runtime::Member& member = *worker.task.member;
+  const object::Program& program = *member.program;
   if (const auto number = parse_number(place)) return {*number};
   if (const auto symbol = program.symbols.find(std::string(place)); symbol != program.symbols.end())
-    return {symbol->second - program.origin + base};
+    return {member.loaded_at(symbol->second)};
   const auto line = place.starts_with(':') ? parse_number(place.substr(1)) : std::nullopt;
   if (!line) throw ValueError(fmt::format("'{}' is not a number, a label or a :line", place));
   std::set<u64> addresses;
   bool is_inside = false;
   for (std::size_t word = 0; word < program.text_words; ++word) {
     const bool was_inside = std::exchange(is_inside, u64(program.lines[word].line) == *line);
-    if (is_inside && !was_inside) addresses.insert(base + 4 * word);
+    if (is_inside && !was_inside) addresses.insert(member.code->base + 4 * word);
   }
   if (addresses.empty()) throw ValueError(fmt::format("line {} has no code", *line));
   return addresses;
@@ -88,7 +87,7 @@ std::string Debugger::execute(std::string_view instruction) {
   if (!problem.empty()) throw ValueError(problem);
   std::vector<std::string> changed;
   for (const auto& [name, value] : read_registers()) {
-    if (session_->histories[worker.index].before.at(name) != value) changed.push_back(name);
+    if (!runtime::have_same_bits(value, session_->remembered(name))) changed.push_back(name);
   }
   return changed.empty() ? "" : show_registers(changed);
 }
@@ -137,9 +136,9 @@ int Debugger::watch(u64 address, u64 size) {
   const machine::Cursor from = Session::locate(worker, address, size);
   return session_->add(
       {fmt::format("0x{:x} of {}", address, worker.name()), {}, [from, size] {
-         std::array<u8, largest> bytes{};
+         std::vector<u8> bytes(size);
          machine::copy({reinterpret_cast<std::byte*>(bytes.data()), 0, 0}, from, size);
-         return fmt::format("{:02x}", fmt::join(std::span(bytes).first(size), ""));
+         return bytes;
        }});
 }
 
@@ -147,7 +146,7 @@ int Debugger::watch(const std::string& register_name) {
   const Worker& worker = session_->worker();
   return session_->add(
       {fmt::format("{} of {}", register_name, worker.name()), {}, [&worker, register_name] {
-         return inspect::format_register(runtime::read_register(worker.core, register_name));
+         return runtime::read_register(worker.core, register_name);
        }});
 }
 

@@ -28,20 +28,21 @@ RegisterValue value_of(const inspect::Session::Traced& traced) {
 
 std::string Debugger::show_registers(const std::vector<std::string>& names,
                                      std::optional<DType> lanes) const {
-  const Registers& before = session_->histories[session_->selected].before;
   std::vector<std::string> shown = names;
   if (names.empty()) {
     for (const auto& [name, value] : read_registers()) {
-      const bool is_zero = std::visit([](auto own) { return own == decltype(own){}; }, value);
-      if (!is_zero || value != before.at(name)) shown.push_back(name);
+      const auto zero = std::visit([](auto own) { return RegisterValue(decltype(own){}); }, value);
+      if (!runtime::have_same_bits(value, zero) ||
+          !runtime::have_same_bits(session_->remembered(name), zero))
+        shown.push_back(name);
     }
     std::ranges::sort(shown, {}, order_of);
   }
   std::string text;
   for (const std::string& name : shown) {
     const RegisterValue value = runtime::read_register(session_->worker().core, name);
-    text +=
-        fmt::format("{:<6}{}\n", name, inspect::format_register(value, lanes, &before.at(name)));
+    const RegisterValue before = session_->remembered(name);
+    text += fmt::format("{:<6}{}\n", name, inspect::format_register(value, lanes, &before));
   }
   return text;
 }
@@ -66,11 +67,14 @@ std::string Debugger::show_code(int count) const {
   if (count < 0) throw ValueError(fmt::format("the count is {}, which is negative", count));
   std::string text;
   const u64 first = pc() - std::min<u64>(pc() - code.base(), u64{4} * (count / 2));
-  for (u64 at = first; at < first + u64{4} * count && at - code.base() < code.size(); at += 4) {
-    for (const auto& [name, address] : member.program->symbols) {
-      if (address - member.program->origin + member.code->base == at)
-        text += inspect::printable(name) + ":\n";
-    }
+  const u64 end = first + u64{4} * count;
+  std::map<u64, std::string> labels;
+  for (const auto& [name, address] : member.program->symbols) {
+    if (const u64 at = member.loaded_at(address); at >= first && at < end)
+      labels[at] += inspect::printable(name) + ":\n";
+  }
+  for (u64 at = first; at < end && at - code.base() < code.size(); at += 4) {
+    if (const auto label = labels.find(at); label != labels.end()) text += label->second;
     text += fmt::format("{} {:>8x}  {}\n", at == pc() ? "=>" : "  ", at,
                         inspect::describe_word(worker.core.isa, at, code.word(at)));
   }

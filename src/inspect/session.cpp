@@ -1,7 +1,8 @@
 #include "inspect/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "inspect/text.hpp"
 #include "runtime/registers.hpp"
 #include "runtime/reports.hpp"
 
@@ -13,17 +14,29 @@ using Reason = Debugger::Stop::Reason;
 
 constexpr std::size_t longest_trace = 1024;
 
+bool is_same_value(const Session::Watched& a, const Session::Watched& b) {
+  const auto* value = std::get_if<RegisterValue>(&a);
+  return value != nullptr ? runtime::have_same_bits(*value, std::get<RegisterValue>(b)) : a == b;
+}
+
+std::string format_watched(const Session::Watched& watched) {
+  if (const auto* value = std::get_if<RegisterValue>(&watched)) return format_register(*value);
+  return fmt::format("{:02x}", fmt::join(std::get<std::vector<u8>>(watched), ""));
+}
+
 }  // namespace
 
 Session::Session(std::shared_ptr<runtime::Machine> machine, runtime::Members members)
     : simulation(std::move(machine), members), histories(simulation.workers.size()) {
-  for (History& history : histories) history.paused_at = machine::Core::never;
   remember_registers();
 }
 
 void Session::remember_registers() {
-  for (const Worker& each : simulation.workers)
-    histories[each.index].before = runtime::read_registers(each.core);
+  for (const Worker& each : simulation.workers) histories[each.index].before = each.core.state;
+}
+
+RegisterValue Session::remembered(std::string_view name) {
+  return runtime::read_register(worker().core.isa, histories[selected].before, name);
 }
 
 void Session::refresh_watches() {
@@ -60,11 +73,12 @@ machine::Cursor Session::locate(const Worker& worker, u64 address, u64 size) {
 bool Session::sees_change() {
   for (auto& [number, point] : points) {
     if (!point.read) continue;
-    const std::string old = std::exchange(point.value, point.read());
-    if (old == point.value) continue;
+    const Watched old = std::exchange(point.value, point.read());
+    if (is_same_value(old, point.value)) continue;
     selected = last_runner_;
-    stop_ = {Reason::watchpoint, fmt::format("watchpoint {}: {} was {}, and is {}\n", number,
-                                             point.text, old, point.value)};
+    stop_ = {Reason::watchpoint,
+             fmt::format("watchpoint {}: {} was {}, and is {}\n", number, point.text,
+                         format_watched(old), format_watched(point.value))};
     return true;
   }
   return false;

@@ -10,12 +10,13 @@ namespace synth::inspect {
 
 class Session final : private Observer {
  public:
+  /// A register, or bytes of memory.
+  using Watched = std::variant<RegisterValue, std::vector<u8>>;
   struct Point {
     std::string text;
-    std::set<u64> addresses{};  // of a breakpoint
-    /// For a watchpoint: gives the value as text, which is compared with the last.
-    std::function<std::string()> read{};
-    std::string value{};
+    std::set<u64> addresses{};        // of a breakpoint
+    std::function<Watched()> read{};  // of a watchpoint
+    Watched value{};
   };
   struct Traced {
     Cycle cycle;
@@ -26,8 +27,8 @@ class Session final : private Observer {
   };
   struct History {
     std::deque<Traced> trace;
-    Registers before;   // the last command
-    u64 paused_at = 0;  // in instructions
+    machine::State before;                 // the last command
+    u64 paused_at = machine::Core::never;  // in instructions
   };
 
   Session(std::shared_ptr<runtime::Machine> machine, runtime::Members members);
@@ -35,6 +36,8 @@ class Session final : private Observer {
   Debugger::Stop resume(u64 steps);
   /// Marks no register as changed.
   void remember_registers();
+  /// Of the selected worker, as it was then.
+  [[nodiscard]] RegisterValue remembered(std::string_view name);
   /// Call after the user has changed something that may be watched.
   void refresh_watches();
   int add(Point point);

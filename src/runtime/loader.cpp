@@ -140,7 +140,7 @@ u64 load(machine::Ppe& ppe, const Member& member, int rank, u64 top) {
   const Program& program = *member.program;
   ppe.state[slot::gpr(1)] = top - object::ArgumentPlaces::ppe_caller_frame;
   ppe.state[slot::gpr(2)] = program.toc;
-  ppe.state.pc = program.entry - program.origin + member.code->base;
+  ppe.state.pc = member.loaded_at(program.entry);
   pass_arguments(ppe, member, rank);
   return ppe.stack_floor = top - stack_size(program);
 }

@@ -16,6 +16,9 @@ struct Member {
   RunOptions options;
   int workers;
   std::optional<int> spus{};  // that an offloaded kernel gives its work to
+
+  /// Where an address of the program has come to be.
+  [[nodiscard]] u64 loaded_at(u64 address) const { return address - program->origin + code->base; }
 };
 
 using Members = std::span<const std::shared_ptr<Member>>;

@@ -72,34 +72,41 @@ const Layout& layout(Isa isa) {
   return (*layouts)[isa == Isa::ppc ? 0 : 1];
 }
 
+std::string lacks(Isa isa, std::string_view name) {
+  return fmt::format("{} has no register '{}'", isa == Isa::spu ? "an SPU" : "a PPE thread", name);
+}
+
+RegisterValue value_at(const Layout::mapped_type& place, const State& state) {
+  return std::visit([&](const auto& own) { return RegisterValue(own.get(state)); }, place);
+}
+
 }  // namespace
 
-RegisterValue read_register(const machine::Core& core, std::string_view name) {
-  if (name == "fpscr") {
-    const V128 fpscr = core.state.fpscr;
-    return core.isa == Isa::spu ? RegisterValue(fpscr.lanes<u32>()) : u64{fpscr.words[0]};
-  }
-  const auto found = layout(core.isa).find(name);
-  if (found == layout(core.isa).end()) {
-    throw ValueError(fmt::format("{} has no register '{}'",
-                                 core.isa == Isa::spu ? "an SPU" : "a PPE thread", name));
-  }
-  return std::visit([&](const auto& own) { return RegisterValue(own.get(core.state)); },
-                    found->second);
+RegisterValue read_register(Isa isa, const State& state, std::string_view name) {
+  if (name == "fpscr")
+    return isa == Isa::spu ? RegisterValue(state.fpscr.lanes<u32>()) : u64{state.fpscr.words[0]};
+  const auto found = layout(isa).find(name);
+  if (found == layout(isa).end()) throw ValueError(lacks(isa, name));
+  return value_at(found->second, state);
 }
 
 Registers read_registers(const machine::Core& core) {
   Registers registers{{"fpscr", read_register(core, "fpscr")}};
-  for (const auto& [name, place] : layout(core.isa)) registers[name] = read_register(core, name);
+  for (const auto& [name, place] : layout(core.isa))
+    registers.emplace_hint(registers.end(), name, value_at(place, core.state));
   return registers;
+}
+
+bool have_same_bits(const RegisterValue& a, const RegisterValue& b) {
+  const auto* x = std::get_if<double>(&a);
+  const auto* y = std::get_if<double>(&b);
+  return x != nullptr && y != nullptr ? std::bit_cast<u64>(*x) == std::bit_cast<u64>(*y) : a == b;
 }
 
 void write_register(machine::Core& core, std::string_view name, const RegisterValue& value) {
   const auto found = layout(core.isa).find(name);
-  if (found == layout(core.isa).end()) {
-    throw ValueError(fmt::format("{} has no register '{}' that can be written",
-                                 core.isa == Isa::spu ? "an SPU" : "a PPE thread", name));
-  }
+  if (found == layout(core.isa).end())
+    throw ValueError(lacks(core.isa, name) + " that can be written");
   if (found->second.index() != value.index()) {
     constexpr std::array kinds{"an integer", "a float", "four words"};
     throw TypeError(fmt::format("register {} takes {}, not {}", name, kinds[found->second.index()],

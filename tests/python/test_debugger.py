@@ -174,3 +174,14 @@ def test_a_time_out_leaves_it_usable():
     with pytest.raises(TimeoutError):
         debugger.run()
     assert debugger.step().reason == "step" and debugger.read_registers()["r3"][0] > 1000
+
+
+def test_a_float_register_changes_when_its_bits_do():
+    debugger = Processor().debug(ppc.assemble("nop\n fneg 2,2\n blr"))
+    debugger.write_register("f1", float("nan"))
+    assert debugger.execute("nop") == ""
+    assert debugger.execute("fneg 3,3") == "f3    -0*\n"
+    debugger.watch("f1")
+    debugger.watch("f2")
+    assert "f2 of PPE thread 0 was 0, and is -0" in debugger.run().text
+    assert "f3 " in debugger.registers()
