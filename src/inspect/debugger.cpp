@@ -122,7 +122,7 @@ u64 Debugger::address_of(std::string_view place) const {
 int Debugger::break_at(std::string_view place) {
   std::set<u64> addresses = find_places(session_->worker(), place);
   const machine::Storage& code = session_->worker().core.code();
-  if (const u64 first = *addresses.begin(); first % 4 != 0 || first - code.base() >= code.size())
+  if (const u64 first = *addresses.begin(); first % 4 != 0 || !code.contains(first))
     throw ValueError(fmt::format("no instruction can be at 0x{:x}", first));
   std::string text = fmt::format("break at {:#x}", fmt::join(addresses, ", "));
   return session_->add({std::move(text), std::move(addresses)});
@@ -217,9 +217,8 @@ std::optional<u32> Debugger::read_out_mbox() {
 }
 
 void Debugger::write_signal(int number, u32 value) {
-  if (number != 1 && number != 2)
-    throw ValueError(fmt::format("the signal registers are 1 and 2, not {}", number));
-  ports_of(session_->worker()).write_signal(number - 1, value);
+  const int index = machine::signal_index(number);
+  ports_of(session_->worker()).write_signal(index, value);
 }
 
 }  // namespace synth

@@ -73,7 +73,7 @@ std::string Debugger::show_code(int count) const {
     if (const u64 at = member.loaded_at(address); at >= first && at < end)
       labels[at] += inspect::printable(name) + ":\n";
   }
-  for (u64 at = first; at < end && at - code.base() < code.size(); at += 4) {
+  for (u64 at = first; at < end && code.contains(at); at += 4) {
     if (const auto label = labels.find(at); label != labels.end()) text += label->second;
     text += fmt::format("{} {:>8x}  {}\n", at == pc() ? "=>" : "  ", at,
                         inspect::describe_word(worker.core.isa, at, code.word(at)));

@@ -55,9 +55,9 @@ class Ledger {
     successor_ = &site.successors[branched ? 1 : 0];
     if (steps.size() < most_steps) record(site, pipeline);
     last_end_ = pipeline.now();
-    // Each new record for a branch starts the steps again. That soon becomes rare.
-    if (!branched || site.count < record_) return;
-    record_ = site.count * 2 + site.count / 3 + 2;
+    // A branch that has run far more often than any before starts the steps again.
+    if (!branched || site.count < count_to_restart_) return;
+    count_to_restart_ = site.count * 2 + site.count / 3 + 2;
     steps.clear();
   }
 
@@ -76,7 +76,7 @@ class Ledger {
   Site* first_ = nullptr;
   Site** successor_ = &first_;
   Cycle last_end_ = 0;
-  u64 record_ = 5;
+  u64 count_to_restart_ = 5;
 };
 
 }  // namespace synth::inspect

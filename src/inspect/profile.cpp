@@ -164,8 +164,8 @@ Profile simulate(const std::shared_ptr<runtime::Machine>& machine, runtime::Memb
     Profile::Worker& own =
         profile.workers.emplace_back(sum_up(worker.name(), worker.ledger, worker.now()));
     own.causes += worker.idle;
-    own.bytes_put = worker.bytes[0];
-    own.bytes_got = worker.bytes[1];
+    own.bytes_put = worker.bytes_put;
+    own.bytes_got = worker.bytes_got;
   }
   const int shown = members.front()->spus ? 1 : 0;  // an offloaded kernel's first SPU
   collector.finish(profile, simulation.workers[shown].ledger, shown);

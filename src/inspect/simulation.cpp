@@ -17,12 +17,6 @@ constexpr Cycle slack = 256, longest_slice = 1 << 16;
 /// For the PPE's load from an SPU's problem state.
 constexpr Cycle register_latency = 400;
 
-std::size_t count_workers(runtime::Members members) {
-  std::size_t count = 0;
-  for (const auto& member : members) count += member->workers;
-  return count;
-}
-
 machine::Spu& spu_of(const Worker& worker) { return static_cast<machine::Spu&>(worker.core); }
 
 u32 preferred(const Worker& worker, int reg) { return worker.core.state[slot::spu(reg)].words[0]; }
@@ -33,7 +27,7 @@ u32 hinted_target(const Worker& worker, const Site& site) {
   const u64 target = field.reads()                       ? preferred(worker, operand)
                      : field.role == isa::Role::relative ? site.address + operand
                                                          : operand;
-  return target & (spu::local_store_size - 4);
+  return target & machine::spu_pc_mask;
 }
 
 Cause cause_of_wait(const Worker& worker) {
@@ -44,7 +38,7 @@ Cause cause_of_wait(const Worker& worker) {
 }
 
 int owner_of(u64 address, std::size_t spus) {
-  const u64 index = (address - spu::first_local_store) / spu::spu_spacing;
+  const u64 index = machine::Memory::spu_number_at(address);
   return index < spus ? static_cast<int>(index) : timing::Bus::main_memory;
 }
 
@@ -62,7 +56,7 @@ Worker::Worker(runtime::Task& task, std::size_t index, Model model)
 std::string Worker::name() const { return runtime::name_of(task); }
 
 Simulation::Simulation(std::shared_ptr<runtime::Machine> machine, runtime::Members members)
-    : timeline(count_workers(members)),
+    : timeline(runtime::total_workers(members)),
       machine_(std::move(machine)),
       job_(members, {.model = machine_->options.model}, machine_->output, false, true) {
   for (runtime::Task& task : job_.tasks) {
@@ -121,7 +115,7 @@ void Simulation::run_spu(Worker& worker, Cycle horizon) {
     if (observer_ != nullptr) observer_->has_run(worker, site);
     if (site.channel == spu::MFC_Cmd && site.spu.writes == timing::SpuDemand::nothing_written) {
       const u32 opcode = preferred(worker, site.spu.reads[0]) & 0xFFFF;
-      if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
+      if (machine::is_atomic_command(opcode))
         worker.atomic_done =
             bus_.move_line(worker.task.number, opcode == spu::MFC_GETLLAR, worker.due);
     }
@@ -140,7 +134,7 @@ void Simulation::run_ppe(Worker& worker, Cycle horizon) {
     executor.prepare();
     if (observer_ != nullptr && (is_paused_ = observer_->pauses_before(worker))) break;
     const u64 pc = core.state.pc;
-    Site& site = worker.ledger.find(pc, pc - code.base() < code.size() ? code.word(pc) : 0);
+    Site& site = worker.ledger.find(pc, code.contains(pc) ? code.word(pc) : 0);
     const u64 data = site.ppe.address(&core.state[slot::gpr(0)]);
     core.cycle = worker.now();
     const bool branched = executor.step();
@@ -207,7 +201,7 @@ void Simulation::advance_bus() {
     if (worker.core.has_ended()) return drop_transfers(worker);
     return run_slice(worker, [&, done = *number] { spu_of(worker).mfc().complete(done); });
   }
-  worker.bytes[event.is_get ? 1 : 0] += event.bytes;
+  (event.is_get ? worker.bytes_got : worker.bytes_put) += event.bytes;
   timeline.add(worker.index, event.is_get ? Activity::get : Activity::put, event.begin, event.end);
   worker.spu.lend_port(now_);
   if (event.owner != timing::Bus::main_memory) spus_[event.owner]->spu.lend_port(now_);

@@ -30,7 +30,8 @@ struct Worker {
   bool is_asleep = false;
   Cycle atomic_done = 0;
   Causes idle;
-  std::array<u64, 2> bytes{};  // put and got
+  u64 bytes_got = 0;
+  u64 bytes_put = 0;
 };
 
 /// Sees each instruction.

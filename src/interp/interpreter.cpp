@@ -104,7 +104,7 @@ bool Interpreter::step(Core& core) const {
     return run_alone(core, decoded_[index]);
   // Nothing watches the memory outside the text, so code there is decoded each time it runs.
   const machine::Storage& code = core.code();
-  if (pc - code.base() >= code.size()) {
+  if (!code.contains(pc)) {
     throw machine::Trap(fmt::format("there is no code at address 0x{:x}", pc));
   }
   return run_word(core, code.word(pc));

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "synth/isa/spu.hpp"
-
 namespace synth::machine {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "machine/trap.hpp"
+#include "synth/isa/spu.hpp"
 
 namespace synth::machine {
 
@@ -45,6 +46,11 @@ struct Command {
   /// Such as "get of 128 bytes with tag 3".
   [[nodiscard]] std::string describe() const;
 };
+
+/// These pass the queue.
+constexpr bool is_atomic_command(u32 opcode) {
+  return opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC;
+}
 
 /// Throws a Trap unless the hardware can move these bytes in one transfer.
 void check_transfer(u32 local, u64 address, u32 size);

@@ -16,6 +16,9 @@ namespace synth::machine {
 
 class Checker;
 
+/// Wraps an address to an instruction of a local store.
+inline constexpr u32 spu_pc_mask = spu::local_store_size - 4;
+
 enum class Status : u8 {
   running,
   blocked,  // `pc` is the instruction to try again

@@ -53,7 +53,7 @@ u64 Memory::map(std::string_view name, std::byte* host, u64 size, unsigned eleme
 void Memory::unmap(u64 address) { set(address >> region_shift, {}, 0); }
 
 void Memory::attach(Storage& local_store, Device& problem_state) {
-  const u64 base = spu::first_local_store + spus_.size() * spu::spu_spacing;
+  const u64 base = local_store_of(spus_.size());
   spus_.push_back(
       {{"", base, local_store.data(), local_store.size(), local_store.at(0).flip, Use::writable},
        &local_store,
@@ -73,7 +73,7 @@ void Memory::set(std::size_t index, const Region& region, u64 first_writable) {
 }
 
 const Memory::AttachedSpu* Memory::spu_at(u64 address) const {
-  const u64 number = (address - spu::first_local_store) / spu::spu_spacing;
+  const u64 number = spu_number_at(address);
   return number < spus_.size() ? &spus_[number] : nullptr;
 }
 
@@ -94,8 +94,7 @@ const Memory::Region& Memory::find(u64 address, u64 size, bool padded,
     }
   }
   std::string reason;
-  if (const u64 number = (address - spu::first_local_store) / spu::spu_spacing;
-      number < spu::max_spus) {
+  if (const u64 number = spu_number_at(address); number < spu::max_spus) {
     reason = (spu != nullptr ? ": that leaves the local store of SPU " : ": this run has no SPU ") +
              std::to_string(number);
   }

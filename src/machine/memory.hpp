@@ -96,10 +96,16 @@ class Memory {
   /// Maps the next SPU.
   void attach(Storage& local_store, Device& problem_state);
 
+  [[nodiscard]] static u64 local_store_of(u64 number) {
+    return spu::first_local_store + number * spu::spu_spacing;
+  }
+  /// The SPU whose local store or problem state is there. Elsewhere it is more than any SPU's.
+  [[nodiscard]] static u64 spu_number_at(u64 address) {
+    return (address - spu::first_local_store) / spu::spu_spacing;
+  }
   [[nodiscard]] static bool is_problem_state(u64 address) {
-    const u64 offset = address - spu::first_local_store;
-    return offset < spu::max_spus * spu::spu_spacing &&
-           offset % spu::spu_spacing >= spu::local_store_size;
+    return spu_number_at(address) < spu::max_spus &&
+           address % spu::spu_spacing >= spu::local_store_size;
   }
 
   [[nodiscard]] Storage& low() { return low_; }

@@ -24,8 +24,7 @@ void Mfc::enqueue(u32 opcode, u64 pc) {
   opcode &= 0xFFFF;
   if (transfer_at_once(opcode)) return;
   fence();
-  if (opcode == spu::MFC_GETLLAR || opcode == spu::MFC_PUTLLC || opcode == spu::MFC_PUTLLUC)
-    return run_atomic(opcode, pc);
+  if (is_atomic_command(opcode)) return run_atomic(opcode, pc);
   queue_.push({opcode,
                parameter(spu::MFC_LSA),
                address(),

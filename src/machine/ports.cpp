@@ -1,9 +1,12 @@
 #include "machine/ports.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "synth/isa/spu.hpp"
+#include "synth/support/error.hpp"
 
 namespace synth::machine {
 namespace {
@@ -11,6 +14,12 @@ namespace {
 constexpr auto release = std::memory_order_release;
 
 }  // namespace
+
+int signal_index(int number) {
+  if (number != 1 && number != 2)
+    throw ValueError(fmt::format("the signal registers are 1 and 2, not {}", number));
+  return number - 1;
+}
 
 void Ports::latch(u32 events) {
   pending_.store(pending_ | events, release);

@@ -11,6 +11,9 @@ namespace synth::machine {
 
 enum class Mailbox : u8 { in, out, interrupt };
 
+/// From the number that a user gives. Throws ValueError unless it is 1 or 2.
+int signal_index(int number);
+
 class Ports {
  public:
   // From any thread

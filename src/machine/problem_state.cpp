@@ -9,8 +9,6 @@ namespace {
 
 using namespace spu;
 
-constexpr u32 pc_mask = local_store_size - 4;
-
 [[noreturn]] void refuse(u32 offset, std::string_view action) {
   throw Trap(
       fmt::format("the problem state has no register to {} at offset 0x{:x}", action, offset));
@@ -61,7 +59,7 @@ void ProblemState::write(u32 offset, u32 value) {
     case PS_RUN_CONTROL: return control((value & 1) != 0);
     case PS_NEXT_PC: {
       const std::lock_guard lock(control_mutex_);
-      if ((status_ & running) == 0) next_pc_ = value & (pc_mask | 1);
+      if ((status_ & running) == 0) next_pc_ = value & (spu_pc_mask | 1);
       return;
     }
     default: break;
@@ -129,7 +127,7 @@ void ProblemState::obey_start() {
   if (starts_) {
     const std::lock_guard lock(control_mutex_);
     starts_ = false;
-    spu_.state.pc = next_pc_ & pc_mask;
+    spu_.state.pc = next_pc_ & spu_pc_mask;
     spu_.state[slot::interrupts_enabled] = next_pc_ & 1;
     spu_.status = Status::running;
   }

@@ -96,7 +96,6 @@ u32 Spu::read_channel(int channel) {
     case SPU_RdEventMask: return ports.event_mask();
     case MFC_RdTagMask: return mfc_.tag_mask();
     case SPU_RdMachStat: return state[slot::interrupts_enabled];
-
     case MFC_RdTagStat: return mfc_.take_tag_status();
     case MFC_RdListStallStat: return mfc_.take_stall_status();
     case MFC_RdAtomicStat: return mfc_.take_atomic_status();
@@ -124,7 +123,6 @@ void Spu::write_channel(int channel, u32 value, u64 pc) {
       decrementer_.start(value);
       break;
     case MFC_WrMSSyncReq: ports.raise(EVENT_MULTISOURCE_SYNC); break;
-
     case MFC_Cmd: mfc_.enqueue(value, pc); break;
     case MFC_WrTagMask: mfc_.set_tag_mask(value); break;
     case MFC_WrTagUpdate: mfc_.request_tag_status(value); break;

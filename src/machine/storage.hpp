@@ -17,6 +17,7 @@ class Storage {
 
   [[nodiscard]] u64 base() const { return base_; }
   [[nodiscard]] u64 size() const { return size_; }
+  [[nodiscard]] bool contains(u64 address) const { return address - base_ < size_; }
   [[nodiscard]] u64 text_end() const { return text_end_; }
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] Cursor at(u64 address) const { return {data(), address - base_, flip_}; }

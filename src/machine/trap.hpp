@@ -1,6 +1,6 @@
+// What an instruction throws when it cannot go on.
 #pragma once
 
-#include <optional>
 #include <stdexcept>
 
 #include "machine/quadword.hpp"

@@ -21,14 +21,12 @@ Job::Job(Members members, const ProcessorOptions& options, Output& output, bool 
       memory_(make_memory(members)),
       checker_(options.check ? std::make_unique<machine::Checker>() : nullptr),
       output_(output) {
-  std::size_t count = 0;
   for (std::size_t i = 0; i < members.size(); ++i) {
     for (const auto& earlier : members.first(i))
       check_can_run_together(earlier->arguments.arrays, members[i]->arguments.arrays);
     map(*members[i]);
-    count += members[i]->workers;
   }
-  tasks.reserve(count);
+  tasks.reserve(total_workers(members));
   u64 stack_top = memory_->low().base() + memory_->low().size();
   for (const auto& member : members) add_tasks(member, options.model, stack_top);
 }

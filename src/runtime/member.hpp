@@ -23,4 +23,10 @@ struct Member {
 
 using Members = std::span<const std::shared_ptr<Member>>;
 
+inline std::size_t total_workers(Members members) {
+  std::size_t count = 0;
+  for (const auto& member : members) count += member->workers;
+  return count;
+}
+
 }  // namespace synth::runtime

@@ -49,7 +49,7 @@ Layout layout_of(Isa isa) {
   Layout layout;
   if (isa == Isa::spu) {
     for (int n = 0; n < 128; ++n) layout[fmt::format("r{}", n)] = Vector{slot::spu(n)};
-    layout["srr0"] = Fields{{{slot::srr0, 0, spu::local_store_size - 4}}};
+    layout["srr0"] = Fields{{{slot::srr0, 0, machine::spu_pc_mask}}};
     return layout;
   }
   Fields cr;

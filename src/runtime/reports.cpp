@@ -36,18 +36,19 @@ class Location {
         offset_(pc - (&program_ == task.member->program.get() ? task.member->code->base
                                                               : program_.origin)) {
     const machine::Storage& code = task.core().code();
-    if (pc - code.base() < code.size()) word_ = code.word(pc);
+    if (code.contains(pc)) word_ = code.word(pc);
   }
   explicit Location(const Task& task) : Location(task, task.core().state.pc) {}
 
   /// The user's line, the processor and the instruction.
   [[nodiscard]] std::string describe() const {
-    return program_.lines[offset_ / 4].prefix(fmt::format(
-        "{} at 0x{:x}{}{}", processor(), pc_, word_ ? " (" + instruction() + ")" : "", symbol()));
+    return program_.lines[offset_ / 4].prefix(fmt::format("{} at 0x{:x}{}{}", name_of(task_), pc_,
+                                                          word_ ? " (" + instruction() + ")" : "",
+                                                          symbol()));
   }
 
   [[nodiscard]] Fault::Details details(std::string rule) const {
-    return {processor(),     pc_,
+    return {name_of(task_),  pc_,
             instruction(),   program_.lines[offset_ / 4],
             std::move(rule), read_registers(task_.core())};
   }
@@ -88,8 +89,6 @@ class Location {
     }
     return text;
   }
-
-  [[nodiscard]] std::string processor() const { return name_of(task_); }
 
  private:
   [[nodiscard]] std::string instruction() const {
@@ -146,7 +145,7 @@ Deadlock make_deadlock(const Job& job) {
     if (first.processor.empty()) first = Location(task).details(rule);
   }
   for (const Task& task : job.tasks) {
-    if (task.done()) text += fmt::format("\n  {} has ended", Location(task).processor());
+    if (task.done()) text += fmt::format("\n  {} has ended", name_of(task));
   }
   return {text, std::move(first)};
 }

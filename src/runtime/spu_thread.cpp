@@ -170,10 +170,9 @@ int Thread::stat_out_intr_mbox() const {
 void Thread::write_signal(int number, std::uint32_t value) {
   const ThreadAccess self(*this);
   machine::Ports& ports = self.spu("signal registers").ports;
-  if (number != 1 && number != 2)
-    throw ValueError(fmt::format("the signal registers are 1 and 2, not {}", number));
+  const int index = machine::signal_index(number);
   self.reconcile();
-  machine_->scheduler.change(self.job, [&] { ports.write_signal(number - 1, value); });
+  machine_->scheduler.change(self.job, [&] { ports.write_signal(index, value); });
 }
 
 std::uint32_t Thread::read_problem_state(std::uint32_t offset) {
@@ -193,7 +192,7 @@ void Thread::write_problem_state(std::uint32_t offset, std::uint32_t value) {
 
 std::uint64_t Thread::local_store_address() const {
   static_cast<void>(ThreadAccess(*this).spu("local store"));
-  return spu::first_local_store + task_->number * spu::spu_spacing;
+  return machine::Memory::local_store_of(task_->number);
 }
 
 }  // namespace synth

@@ -1,5 +1,5 @@
-// Vector idioms that VMX and the SPU share, built from the primitives. Byte and lane numbers here
-// are the guest's.
+// Idioms that the PPE and the SPU share, built from the primitives. Byte and lane numbers here are
+// the guest's.
 #pragma once
 
 #include <utility>
@@ -11,6 +11,8 @@ namespace synth::semantics {
 
 namespace p = prim;
 using prim::all;
+
+constexpr u64 constant(int immediate) { return static_cast<u64>(s64{immediate}); }
 
 /// Where the guest's lane `index` is among the host's lanes.
 template <class T>
@@ -101,11 +103,15 @@ auto scaled_integers(const auto& x, int scale) {
   return std::pair(p::sub<u32>(kept ^ negative, negative), saturated);
 }
 
+template <class Word>
+auto sum_halves(const auto& x) {
+  return p::add<u32>(high_half<Word>(x), low_half<Word>(x));
+}
+
 /// The sum of the four bytes of each word.
 template <class Halfword, class Word>
 auto sum_bytes(const auto& x) {
-  const auto pairs = p::add<u16>(high_half<Halfword>(x), low_half<Halfword>(x));
-  return p::add<u32>(high_half<Word>(pairs), low_half<Word>(pairs));
+  return sum_halves<Word>(p::add<u16>(high_half<Halfword>(x), low_half<Halfword>(x)));
 }
 
 }  // namespace synth::semantics

@@ -13,7 +13,6 @@ template <class M>
 typename M::Int r_or_zero(M& m, int n) {
   return n == 0 ? typename M::Int(0) : r(m, n);
 }
-constexpr u64 constant(int immediate) { return static_cast<u64>(s64{immediate}); }
 
 void set_field(auto& m, int field, const auto& lt, const auto& gt, const auto& eq, const auto& so) {
   m.set(slot::cr_bit(4 * field), lt);

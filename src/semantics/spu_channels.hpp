@@ -9,9 +9,6 @@ namespace synth::semantics::spu {
 namespace channels = synth::spu;
 using machine::ChannelUse;
 
-void set_preferred(auto& m, int rt, const auto& value) {
-  set(m, rt, p::splat<u32>(value) & in_preferred_slot(~u64{0}));
-}
 auto is_busy(auto& m) { return p::eq(m.get(slot::mfc_is_quiet), u64{0}); }
 
 void rdch(auto& m, int rt, int channel) {
@@ -38,7 +35,7 @@ void wrch(auto& m, int channel, int rs) {
   };
   if (channel >= channels::MFC_LSA && channel <= channels::MFC_TagID)
     return m.set(slot::mfc_parameter(channel), value);
-  if (channel == channels::SPU_WrSRR0) return m.set(slot::srr0, value & u64{0x3FFFC});
+  if (channel == channels::SPU_WrSRR0) return m.set(slot::srr0, value & u64{machine::spu_pc_mask});
   if (channel == channels::MFC_WrTagMask)
     return m.rarely(is_busy(m), in_full, [&] { m.set(slot::tag_mask, value); });
   if (channel != channels::MFC_WrTagUpdate) return in_full();

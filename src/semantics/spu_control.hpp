@@ -11,9 +11,9 @@ namespace synth::semantics::spu {
 inline V128 in_preferred_slot(u64 value) { return V128::of(static_cast<u32>(value), 0, 0, 0); }
 
 void branch(auto& m, const auto& taken, const auto& target) {
-  m.branch(taken, target & u64{0x3FFFC});
+  m.branch(taken, target & u64{machine::spu_pc_mask});
 }
-void link(auto& m, int rt) { set(m, rt, in_preferred_slot((m.pc() + 4) & 0x3FFFC)); }
+void link(auto& m, int rt) { set(m, rt, in_preferred_slot((m.pc() + 4) & machine::spu_pc_mask)); }
 auto halfword(auto& m, int n) { return p::extend<u16>(scalar(m, n)); }
 
 void br(auto& m, int d) { branch(m, u64{1}, m.pc() + constant(d)); }

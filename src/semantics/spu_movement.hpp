@@ -5,8 +5,6 @@
 
 namespace synth::semantics::spu {
 
-constexpr u64 constant(int immediate) { return static_cast<u64>(s64{immediate}); }
-
 // Loads and stores wrap around the local store, and ignore the low four address bits.
 
 void load(auto& m, int rt, const auto& address) {
@@ -102,6 +100,9 @@ SYNTH_QUADWORD(rotqm, right)
 // Between a bit for each lane and a mask
 
 inline V128 preferred_slot() { return V128::of(~0U, 0, 0, 0); }
+void set_preferred(auto& m, int rt, const auto& value) {
+  set(m, rt, p::splat<u32>(value) & preferred_slot());
+}
 
 void form_mask(auto& m, int rt, int ra, int size) {
   const auto bit = [=](int b) { return (15 - b) / size; };
@@ -118,7 +119,7 @@ void gather_bits(auto& m, int rt, int ra, int size) {
   const V128 lowest_first =
       V128::bytes([=](int b) { return (b ^ 3) * size < 16 ? 15 - (b ^ 3) * size : 0x80; });
   const auto bits = p::sign_bits(p::shl<u16>(pick_bytes(r(m, ra), lowest_first), all<u16>(7)));
-  set(m, rt, p::splat<u32>(bits) & preferred_slot());
+  set_preferred(m, rt, bits);
 }
 void gb(auto& m, int rt, int ra) { gather_bits(m, rt, ra, 4); }
 void gbh(auto& m, int rt, int ra) { gather_bits(m, rt, ra, 2); }

@@ -25,11 +25,6 @@ void vmhraddshs(auto& m, int vt, int va, int vb, int vc) {
   multiply_high_add(m, vt, va, vb, vc, 0x4000);
 }
 
-template <class T>
-auto sum_halves(const auto& x) {
-  return p::add<u32>(high_half<T>(x), low_half<T>(x));
-}
-
 /// The bytes of va are signed or not as Halfword is; those of vb never are.
 template <class Halfword, class Word>
 void multiply_sum_bytes(auto& m, int vt, int va, int vb, int vc) {

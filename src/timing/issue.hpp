@@ -13,9 +13,8 @@ class Issue {
  public:
   /// The first cycle that has not been charged.
   [[nodiscard]] Cycle now() const { return now_; }
-  /// Of the last instruction: when it issued, and whether that was beside the one before.
+  /// Of the last instruction.
   [[nodiscard]] Cycle issued_at() const { return at_; }
-  [[nodiscard]] bool was_paired() const { return paired_; }
   /// The cause of the last stall before it, and that of the last one of all.
   [[nodiscard]] Cause waited_for() const { return waited_for_; }
   [[nodiscard]] Cause last_stall() const { return last_stall_; }
@@ -38,22 +37,21 @@ class Issue {
     stall_until(cycle, cause, account);
   }
   void finish(bool may_lead, Causes& account) {
-    paired_ = at_ < now_;
+    const bool is_paired = at_ < now_;
     waited_for_ = last_stall_;
-    if (paired_) {
+    if (is_paired) {
       --(*partner_)[Cause::single_issue];
       ++(*partner_)[Cause::dual_issue];
     } else {
       ++account[Cause::single_issue];
       ++now_;
     }
-    partner_ = may_lead && !paired_ ? &account : nullptr;
+    partner_ = may_lead && !is_paired ? &account : nullptr;
   }
 
  private:
   Cycle now_ = 0;
   Cycle at_ = 0;
-  bool paired_ = false;
   Cause waited_for_{};
   Cause last_stall_{};
   Causes* partner_ = nullptr;  // of an instruction that the next one could join

@@ -23,9 +23,10 @@ SpuDemand::SpuDemand(const isa::Row& row, std::uint32_t word, bool is_powerxcell
   } else if (row.unit == isa::Unit::odd15) {
     kind = Kind::hint;
     hinted = static_cast<std::int16_t>(operands[0]);
+  } else if (row.unit == isa::Unit::even13 && is_powerxcell) {
+    latency = pipelined_double;
   } else if (row.unit == isa::Unit::even13) {
-    is_powerxcell ? static_cast<void>(latency = pipelined_double)
-                  : static_cast<void>(kind = Kind::stalling);
+    kind = Kind::stalling;
   } else if (row.name == "sync") {
     kind = Kind::sync;
   }

@@ -1,8 +1,6 @@
 // When an SPU issues each instruction. docs/timing.md says which rules are published.
 #pragma once
 
-#include <span>
-
 #include "isa/table.hpp"
 #include "timing/issue.hpp"
 
