@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_executable(synth_benchmarks library.cpp machine.cpp offloading.cpp)
+add_executable(synth_benchmarks inspection.cpp library.cpp machine.cpp offloading.cpp)
 target_link_libraries(synth_benchmarks PRIVATE synth::synth benchmark::benchmark_main)
 synth_warnings(synth_benchmarks)
 
