@@ -9,9 +9,6 @@
 #include "machine/trap.hpp"
 
 namespace synth::machine {
-namespace {
-
-using Access = Memory::Access;
 
 /// A lock for part of the host's addresses, and the reservations there.
 struct alignas(64) Stripe {
@@ -19,6 +16,10 @@ struct alignas(64) Stripe {
   std::vector<Reservation*> listed;
   std::atomic<bool> is_used = false;
 };
+
+namespace {
+
+using Access = Memory::Access;
 using Stripes = std::array<Stripe, 256>;
 
 Stripe& stripe_of(std::uintptr_t address) {
