@@ -30,7 +30,8 @@ struct Worker {
   bool is_asleep = false;
   Cycle atomic_done = 0;
   Causes idle;
-  std::array<u64, 2> bytes{};  // put and got
+  u64 bytes_got = 0;
+  u64 bytes_put = 0;
 };
 
 /// Sees each instruction.
@@ -68,6 +69,8 @@ class Simulation {
   bool approach_channel(Worker& worker, Site& site, Cycle horizon);
   void advance_bus();
   void start_transfers(Worker& worker);
+  /// For an SPU that has ended. If it is started again, so are they.
+  void drop_transfers(Worker& worker);
   void wait_until(Worker& worker, Cycle cycle, Cause cause, Causes& account);
   void wake(Cycle now);
 

@@ -48,8 +48,7 @@ class ValueMachine {
     }
     may_trap();
     T slow{};
-    core_.memory.read(address, cursor(slow), sizeof slow, access<T>);
-    note_slow_access(address, sizeof slow, false);
+    core_.read(address, cursor(slow), sizeof slow, access<T>);
     return promoted(slow);
   }
 
@@ -67,8 +66,7 @@ class ValueMachine {
     }
     may_trap();
     auto value = static_cast<T>(data);
-    core_.memory.write(address, cursor(value), sizeof value, access<T>);
-    note_slow_access(address, sizeof value, true);
+    core_.write(address, cursor(value), sizeof value, access<T>);
     if (address < core_.code().text_end()) leave(pc() + 4);
   }
 
@@ -100,12 +98,16 @@ class ValueMachine {
   static V128 repair(V128 value, V128 mask, auto exact) { return mask.is_zero() ? value : exact(); }
 
   V128 call(machine::Helper helper, int variant, V128 a, V128 b = {}, V128 c = {}) {
+    core_.note_slow_work();
     return helper(core_.state, variant, a, b, c);
   }
 
   void ppe_arithmetic(semantics::FloatKind kind, machine::VecSlot target, V128 a, V128 b, V128 c) {
     auto result = quick_ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
-    if (!result) result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    if (!result) {
+      core_.note_slow_work();
+      result = semantics::ppe_arithmetic(core_.state, kind, low(a), low(b), low(c));
+    }
     if (result) set(target, V128::all(*result));
   }
   std::array<u64, 4> ppe_compare(bool ordered, V128 a, V128 b) {
@@ -152,10 +154,6 @@ class ValueMachine {
                                     : nullptr;
   }
   void may_trap() const { core_.state.pc = pc(); }
-  void note_slow_access(u64 address, u64 size, bool write) const {
-    if (machine::Memory::is_problem_state(address)) core_.alert_peers();
-    check(address, size, write);
-  }
   void check(u64 address, u64 size, bool write) const {
     if (core_.checker == nullptr) [[likely]]
       return;

@@ -119,6 +119,10 @@ void CommandQueue::complete(u64 number) {
   if (entry->moved) entries_.erase(entry);
 }
 
+void CommandQueue::drop_plans() {
+  for (Entry& entry : entries_) entry.planned = false;
+}
+
 void CommandQueue::move(Entry& entry) {
   Command& command = entry.command;
   entry.moved = true;  // a command that faults is not tried again
@@ -132,7 +136,8 @@ void CommandQueue::move(Entry& entry) {
     } else if (command.kind != Kind::nothing) {
       transfer(command.kind, command.local, command.address, command.size);
     }
-    if (spu_.checker != nullptr) spu_.checker->begin(this, command, std::exchange(footprint_, {}));
+    if (spu_.checker != nullptr)
+      spu_.checker->begin(spu_, this, command, std::exchange(footprint_, {}));
   } catch (Trap& trap) {
     footprint_ = {};
     trap.issuer = command.site;
