@@ -79,11 +79,10 @@ int estimate(const Ops& ops, bool repeated) {
   for (int trip = 0; trip < (repeated ? 2 : 1); ++trip) {
     start = pipeline.now();
     for (std::size_t i = 0; i < ops.size(); ++i) {
-      // Padding will put each pair at an even address.
-      const bool leads = i + 1 < ops.size() && pairs(ops[i], ops[i + 1]);
       timing::SpuDemand demand(*ops[i].row, ops[i].word(), false);
       if (demand.kind == timing::SpuDemand::Kind::memory) demand.kind = {};  // hbrp will see to it
-      pipeline.issue(demand, leads ? 0 : 4, timing::SpuPipeline::not_taken, account);
+      // Padding will put each pair at an even address.
+      pipeline.issue(demand, leads_pair(ops, i) ? 0 : 4, timing::SpuPipeline::not_taken, account);
     }
   }
   return static_cast<int>(pipeline.now() - start);

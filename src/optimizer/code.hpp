@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace synth::optimizer {
 
 using Registers = std::bitset<128>;
+/// The register that stands in for each.
+using Renaming = std::map<int, int>;
 inline constexpr int none = -1;
 
 /// Removes the lowest register, of which there must be one.
@@ -55,6 +58,9 @@ struct Op {
   [[nodiscard]] bool odd() const { return timing::is_odd(row->unit); }
   [[nodiscard]] int latency() const { return timing::spu_latency(row->unit); }
   [[nodiscard]] bool stalls() const { return row->unit == isa::Unit::even13; }
+  /// The issue slots, two to a cycle, that it keeps from others.
+  [[nodiscard]] int slots() const { return stalls() ? 2 + 2 * timing::double_stall : 1; }
+  [[nodiscard]] bool is_padding() const { return latency() == 0; }
   [[nodiscard]] bool accesses() const { return has(isa::effect::loads | isa::effect::stores); }
   [[nodiscard]] bool halts() const { return has(isa::effect::ordered) && !odd(); }
   [[nodiscard]] bool stops() const { return is(spu::stop) || is(spu::stopd); }
@@ -76,6 +82,11 @@ struct Op {
     for (int i = 0; row != nullptr && i < row->arity; ++i) {
       if (row->fields[i]->reads()) visit(i);
     }
+  }
+  void rename_reads(const Renaming& names) {
+    each_read([&](int i) {
+      if (names.contains(operands[i])) operands[i] = names.at(operands[i]);
+    });
   }
 };
 
@@ -130,6 +141,9 @@ void find_liveness(Code& code);
 
 /// Whether the two issue together, given an even address.
 bool pairs(const Op& first, const Op& second);
+inline bool leads_pair(const Ops& ops, std::size_t at) {
+  return at + 1 < ops.size() && pairs(ops[at], ops[at + 1]);
+}
 /// The cycles that the instructions take in this order; with `repeated`, as a trip of a loop.
 int estimate(const Ops& ops, bool repeated);
 

@@ -11,12 +11,13 @@ namespace {
 /// In instructions. Padding may double the second, and a hint reaches 255.
 constexpr int ample_distance = 2 * timing::hint_latency, longest_distance = 120;
 
-bool is_padding(const Op& op) { return op.latency() == 0; }
+void remove_padding(Ops& ops) {
+  std::erase_if(ops, [](const Op& op) { return op.is_padding(); });
+}
 
 /// Whether an odd instruction put before `ops[at]` would issue beside an even one that is alone.
 bool is_free_slot(const Ops& ops, std::size_t at) {
-  return at > 0 && !ops[at - 1].odd() && !ops[at - 1].stalls() &&
-         (at == ops.size() || !pairs(ops[at - 1], ops[at]));
+  return at > 0 && !ops[at - 1].odd() && !ops[at - 1].stalls() && !leads_pair(ops, at - 1);
 }
 void insert(Ops& ops, std::size_t at, const Op& op) {
   ops.insert(ops.begin() + static_cast<std::ptrdiff_t>(at), op);
@@ -31,9 +32,9 @@ void pad(Block& block) {
     last.odd() ? insert(padded, padded.size() - 1, Op::of(spu::nop(), last.origin))
                : padded.push_back(Op::of(spu::lnop(), last.origin));
   };
-  std::erase_if(block.ops, is_padding);
+  remove_padding(block.ops);
   for (std::size_t at = 0; at < block.ops.size(); ++at) {
-    if (at + 1 < block.ops.size() && pairs(block.ops[at], block.ops[at + 1])) align();
+    if (leads_pair(block.ops, at)) align();
     padded.push_back(block.ops[at]);
   }
   align();
@@ -46,7 +47,7 @@ void make_room_for_fetch(Block& block) {
   Ops ops;
   int waited = 0;
   for (std::size_t at = 0; at < block.ops.size(); ++at) {
-    const bool is_pair = at + 1 < block.ops.size() && pairs(block.ops[at], block.ops[at + 1]);
+    const bool is_pair = leads_pair(block.ops, at);
     const Op& last = block.ops[at + (is_pair ? 1 : 0)];
     const int weight = is_pair ? paired_weight : 1;
     waited = last.accesses() ? waited + weight : 0;
@@ -93,7 +94,8 @@ class Hinter {
     bool has_indirect = false;
     for (int at = 0; at < std::ssize(blocks_); ++at) {
       if (states_[at] != State::hinted) continue;
-      destination(at) != none ? needs[destination(at)] = true : has_indirect = true;
+      has_indirect |= destination(at) == none;
+      if (destination(at) != none) needs[destination(at)] = true;
     }
     for (auto at = static_cast<int>(blocks_.size()); at-- > 0;) {
       const Op* before = at > 0 ? blocks_[at - 1].branch() : nullptr;
@@ -208,7 +210,7 @@ class Hinter {
   static void add_prefetches(Block& block) {
     Ops& ops = block.ops;
     const Op prefetch = Op::of(spu::hbrp(), ops.empty() ? 0 : ops.front().origin);
-    std::erase_if(ops, is_padding);
+    remove_padding(ops);
     std::size_t first = 0;
     for (const int within : timing::erratum_hbrp_within) {
       // Padding may double the distance.

@@ -41,7 +41,7 @@ class Lifter {
     for (Block& block : code_.blocks) {
       for (Op& op : block.ops) name_places(op);
       if (block.is_open())
-        std::erase_if(block.ops, [](const Op& op) { return op.latency() == 0 || is_hint(op); });
+        std::erase_if(block.ops, [](const Op& op) { return op.is_padding() || is_hint(op); });
     }
     for (const auto& [name, address] : program_.symbols) {
       const Place place = place_of(static_cast<int>(address));

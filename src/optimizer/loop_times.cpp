@@ -63,16 +63,14 @@ class Timer {
     return false;
   }
 
-  /// The slots that an instruction keeps from others.
-  static int width(const Op& op) { return op.stalls() ? 2 + 2 * timing::double_stall : 1; }
   [[nodiscard]] bool fits(const Loop::Node& node) const {
-    for (int i = 0; i < width(node.op); ++i) {
+    for (int i = 0; i < node.op.slots(); ++i) {
       if (taken_[(position(node) + i) % taken_.size()] != 0) return false;
     }
     return true;
   }
   void mark(const Loop::Node& node, bool taken) {
-    for (int i = 0; i < width(node.op); ++i) taken_[(position(node) + i) % taken_.size()] = taken;
+    for (int i = 0; i < node.op.slots(); ++i) taken_[(position(node) + i) % taken_.size()] = taken;
   }
 
   bool place() {

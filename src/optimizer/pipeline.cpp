@@ -39,14 +39,12 @@ std::optional<Ops> make_guard(const Loop& loop, int stages, Registers free, int 
     add({spu::sf(x, first, second), spu::il(y, bytes), spu::a(x, x, y), spu::shli(x, x, 14),
          spu::ilhu(y, bytes / 2 + 1), spu::clgt(x, y, x), spu::or_(unfit, unfit, x)});
   }
-  std::map<int, int> names;
+  Renaming names;
   for (int trip = 1; trip < stages; ++trip) {
     for (const Loop::Node& node : loop.nodes) {
       if (!node.decides) continue;
       Op& op = ops.emplace_back(node.op);
-      op.each_read([&](int i) {
-        if (names.contains(op.operands[i])) op.operands[i] = names[op.operands[i]];
-      });
+      op.rename_reads(names);
       if (!names.contains(op.written())) names[op.written()] = take(free);
       op.operands[0] = names[op.written()];
     }

@@ -47,8 +47,9 @@ bool rename(Block& block, const Registers& scratch, bool takes_all) {
     const int made = op.modifies() ? none : op.written();
     bool continues = false;  // a value that has stayed in this register, such as a total
     const auto release = [&](int web) {
-      if (webs[web].last == at && pool[given[web]]) free.push_back(given[web]);
-      if (webs[web].last == at) webs[web].last = none;
+      if (webs[web].last != at) return;
+      if (pool[given[web]]) free.push_back(given[web]);
+      webs[web].last = none;
     };
     op.each_read([&](int i) {
       const int web = op.operands[i];
@@ -191,7 +192,7 @@ Ops list_order(const Ops& ops) {
       earliest[to] = std::max(earliest[to], cycle + latency);
       if (--graph.nodes[to].waiting == 0) coming.emplace(-earliest[to], -to);
     }
-    if (ops[at].stalls()) slot += 1 + 2 * timing::double_stall;
+    slot += ops[at].slots() - 1;
   }
   return order;
 }

@@ -40,21 +40,17 @@ class Converter {
   }
 
  private:
-  using Names = std::map<int, int>;
-
   [[nodiscard]] bool may_always_run(const Op& op) const {
     const isa::Effects allowed = code_.keeps_float_flags ? 0 : isa::effect::floating;
     return !op.has(~allowed) && !op.stalls();
   }
 
   /// Returns where the side leaves the registers that it writes.
-  static Names run_aside(std::span<const Op> side, Registers& free, Ops& to) {
-    Names names;
+  static Renaming run_aside(std::span<const Op> side, Registers& free, Ops& to) {
+    Renaming names;
     for (const Op& original : side) {
       Op op = original;
-      op.each_read([&](int i) {
-        if (names.contains(op.operands[i])) op.operands[i] = names[op.operands[i]];
-      });
+      op.rename_reads(names);
       const int reg = take(free);
       if (op.modifies()) to.push_back(Op::of(spu::lr(reg, op.operands[0]), op.origin));
       names[original.written()] = op.operands[0] = reg;
