@@ -17,8 +17,6 @@ constexpr Reg spare{Kind::gpr, 0, 0};
 
 void append(Code& code, const Code& more) { code.insert(code.end(), more.begin(), more.end()); }
 
-bool fits_16(int number) { return number == static_cast<std::int16_t>(number); }
-
 Code load_number(Reg to, int number) {
   return fits_16(number) ? Code{ppc::li(to, number)}
                          : Code{ppc::lis(to, number >> 16), ppc::ori(to, to, number & 0xFFFF)};

@@ -17,6 +17,22 @@ MachineCode select(const kernel::Tree& tree) {
   return (tree.isa == Isa::ppc ? make_ppe_selector : make_spu_selector)(tree)->run();
 }
 
+/// Adds what follows from raw instructions and pinned variables.
+object::Signature finished_signature(const kernel::Tree& tree) {
+  object::Signature signature = tree.signature;
+  signature.untyped = signature.parameters.empty() && !signature.takes_rank &&
+                      (!tree.raw.empty() || !tree.is_generated());
+  signature.has_raw_code = !tree.raw.empty();
+  signature.returns_register = !tree.is_generated() || tree.raw_usage.writes(isa::Kind::gpr, 3);
+  for (const kernel::VariableInfo& variable : tree.variables) {
+    const bool is_fp_return = tree.isa == Isa::ppc && variable.pinned == 1 &&
+                              !variable.type.is_vector() && is_float(variable.type.dtype);
+    if (is_fp_return && !signature.result && !signature.returns_register)
+      signature.result = {variable.type.dtype, 1};
+  }
+  return signature;
+}
+
 optimizer::Notes make_notes(const MachineCode& code, const kernel::Tree& tree, std::size_t words,
                             Optimize optimize) {
   constexpr int most_results = 8;
@@ -75,19 +91,9 @@ object::Program generate(const kernel::Tree& tree, Optimize optimize) {
   const int frame_size =
       add_frame(code, assign_registers(code, raw), saves_lr, static_cast<int>(tree.most_allocated));
 
-  object::Program program{.isa = tree.isa, .signature = tree.signature, .remarks = tree.remarks};
+  object::Program program{
+      .isa = tree.isa, .signature = finished_signature(tree), .remarks = tree.remarks};
   program.stack_size = frame_size + (tree.raw.empty() ? 0 : object::hand_written_stack);
-  object::Signature& signature = program.signature;
-  signature.untyped = signature.parameters.empty() && !signature.takes_rank &&
-                      (!tree.raw.empty() || !tree.is_generated());
-  signature.has_raw_code = !tree.raw.empty();
-  signature.returns_register = !tree.is_generated() || raw.writes(isa::Kind::gpr, 3);
-  for (const kernel::VariableInfo& variable : tree.variables) {
-    const bool is_fp_return = tree.isa == Isa::ppc && variable.pinned == 1 &&
-                              !variable.type.is_vector() && is_float(variable.type.dtype);
-    if (is_fp_return && !signature.result && !signature.returns_register)
-      signature.result = {variable.type.dtype, 1};
-  }
   lay_out(code, tree, program);
   program.text_words = program.words.size();
   if (tree.isa != Isa::spu) return program;

@@ -14,6 +14,9 @@ namespace synth::codegen {
 /// A register: a symbol, or a physical one.
 using Reg = isa::Operand;
 
+/// Whether it suits a signed 16-bit immediate.
+constexpr bool fits_16(std::int64_t number) { return number == static_cast<std::int16_t>(number); }
+
 /// What an Item does to the flow of control, where its table row cannot tell.
 enum class Flow : std::uint8_t {
   plain,
@@ -39,6 +42,9 @@ struct Item {
   int subroutine = -1;    // for an entry
 
   [[nodiscard]] int size() const { return instruction ? 4 : 4 * run.count; }
+  [[nodiscard]] bool branches() const {
+    return instruction && (instruction->row().base().effects & isa::effect::branches) != 0;
+  }
 };
 
 /// Calls `visit(operand, field)` for each register symbol.

@@ -13,6 +13,7 @@ PpeSelector::Address PpeSelector::scratch(int offset) {
   return {stack_pointer, {}, object::ppe_frame_header + offset};
 }
 
+/// Asking for scratch space makes sure that there is a frame, which begins with the back chain.
 Reg PpeSelector::frame_top() { return make(ppc::ld, 0, scratch().base); }
 
 PpeSelector::Address PpeSelector::address(ValueId base, ValueId index, std::int64_t offset) {
@@ -23,7 +24,7 @@ PpeSelector::Address PpeSelector::address(ValueId base, ValueId index, std::int6
 }
 
 Reg PpeSelector::load_integer(std::int64_t number) {
-  if (number == static_cast<std::int16_t>(number)) return make(ppc::li, number);
+  if (fits_16(number)) return make(ppc::li, number);
   const auto insert = [&](auto mnemonic, Reg x, int shift) {
     const std::int64_t half = (number >> shift) & 0xFFFF;
     return half != 0 ? make(mnemonic, x, half) : x;

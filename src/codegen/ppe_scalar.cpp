@@ -4,9 +4,8 @@
 namespace synth::codegen {
 
 Reg PpeSelector::add_constant(Reg x, std::int64_t number) {
-  return number == static_cast<std::int16_t>(number)
-             ? make(ppc::addi, x, number)
-             : make(ppc::add, x, constant(DType::int64, number));
+  return fits_16(number) ? make(ppc::addi, x, number)
+                         : make(ppc::add, x, constant(DType::int64, number));
 }
 
 Reg PpeSelector::extend(Reg x, DType dtype) {
@@ -40,9 +39,7 @@ Reg PpeSelector::compute_integer(const Value& value) {
   const auto small = b != none ? signed_immediate(b, -32768, 32767) : std::nullopt;
   switch (value.op) {
     case Op::shl_by: return wrap(make(ppc::sldi, x, value.number), dtype);
-    case Op::shr_by:
-      return make(ppc::srdi, is_signed(dtype) ? extend(x, integer_dtype(size_of(dtype), false)) : x,
-                  value.number);
+    case Op::shr_by: return make(ppc::srdi, extend_with_zeros(x, dtype), value.number);
     case Op::sar_by: return make(ppc::sradi, x, value.number);
     case Op::add:
       return wrap(small ? make(ppc::addi, x, *small) : make(ppc::add, x, reg(b)), dtype);

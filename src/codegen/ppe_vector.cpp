@@ -84,8 +84,7 @@ Reg PpeSelector::compute_vector(const Value& value) {
   const Reg y = reg(b);
   if (value.op == Op::select) return make(vmx::vsel, reg(c), y, x);
   if (value.op == Op::permute) return make(vmx::vperm, x, y, reg(c));
-  if (value.op >= Op::and_ && value.op <= Op::xor_)
-    return make(by_logic(value.op, vmx::vand, vmx::vor, vmx::vxor), x, y);
+  if (is_bitwise(value.op)) return make(by_logic(value.op, vmx::vand, vmx::vor, vmx::vxor), x, y);
   const int size = size_of(operand.dtype);
   if (size == 8) unexpected(value);
   if (is_float(operand.dtype)) return compute_vector_float(value);

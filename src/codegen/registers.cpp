@@ -29,10 +29,6 @@ std::array<std::vector<int>, 5> free_registers(const RawUsage& raw) {
   return banks;
 }
 
-bool branches(const Item& item) {
-  return item.instruction && (item.instruction->row().base().effects & isa::effect::branches) != 0;
-}
-
 std::optional<int> target_of(const Instruction& branch) {
   for (std::size_t i = 0; i < branch.row().arity; ++i) {
     if (branch.row().fields[i]->kind == Kind::label && branch.is_symbol(i))
@@ -88,7 +84,7 @@ regalloc::Problem describe(const MachineCode& code) {
     if (item.is_move)
       problem.prefer_same(item.instruction->operand(0), item.instruction->operand(1));
     calls.note(item, block, problem);
-    after_branch = branches(item);
+    after_branch = item.branches();
     falls_through = item.flow != Flow::jump && item.flow != Flow::exit;
     if (after_branch && item.flow != Flow::exit)
       jumps.emplace_back(block, target_of(*item.instruction));

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace synth::codegen {
@@ -102,8 +101,8 @@ Reg Selector::reg(ValueId id) {
 Reg Selector::constant(const Value& value) {
   // More than these would only be spilled, which is no cheaper than loading them in place.
   constexpr std::size_t most_hoisted = 128;
-  const DType dtype =
-      value.type.is_vector() ? DType::boolean : value.type.dtype;  // vectors go by their bytes
+  // Vectors go by their bytes alone.
+  const DType dtype = value.type.is_vector() ? DType::boolean : value.type.dtype;
   const std::tuple key{object::register_kind(tree.isa, dtype, value.type.lanes), dtype,
                        value.number, value.bytes};
   if (const auto it = constants_.find(key); it != constants_.end()) return it->second;

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "codegen/machine_code.hpp"
-
 #include "codegen/value_uses.hpp"
 #include "object/abi.hpp"
 
@@ -90,6 +89,10 @@ class Selector {
   /// For the result of the value being computed: extends it only if some user needs that.
   Reg wrap(Reg x, DType dtype) { return high_bits_ ? extend(x, dtype) : x; }
   [[nodiscard]] bool needs_high_bits() const { return high_bits_; }
+  /// For an integer that fills its register as its type asks.
+  Reg extend_with_zeros(Reg x, DType dtype) {
+    return is_signed(dtype) ? extend(x, integer_dtype(size_of(dtype), false)) : x;
+  }
   /// Between two integer types that use a register in the same way.
   Reg convert_integer(Reg x, DType from, DType to);
 

@@ -1,4 +1,6 @@
 // The SPU's arithmetic. Scalars and vectors of one width use the same instructions.
+#include <algorithm>
+
 #include "codegen/spu_selector.hpp"
 
 namespace synth::codegen {
@@ -6,6 +8,11 @@ namespace {
 
 constexpr std::array<std::uint32_t, 4> repeated(std::uint32_t word) {
   return {word, word, word, word};
+}
+
+/// The bytes that instructions work on, for each lane or for a scalar.
+int slot_size(Type type) {
+  return type.is_vector() ? size_of(type.dtype) : std::max(size_of(type.dtype), 4);
 }
 
 // Bytes of a shufb control that give a constant.
@@ -84,8 +91,7 @@ Reg SpuSelector::compare(const Value& value) {
   const auto [a, b, unused] = value.args;
   const Type operand = tree[a].type;
   const bool with_sign = is_signed(operand.dtype);
-  const int size =
-      operand.is_vector() ? size_of(operand.dtype) : std::max(size_of(operand.dtype), 4);
+  const int size = slot_size(operand);
   // The immediate forms have the constant on the right of == and >.
   const auto [left, right] = value.op == Op::equal ? std::pair(a, b) : std::pair(b, a);
   const Reg x = reg(left);
@@ -118,10 +124,7 @@ Reg SpuSelector::compute_words(const Value& value) {
   const Reg x = reg(a);
   switch (value.op) {
     case Op::shl_by: return wrap(make(spu::shli, x, value.number), dtype);
-    case Op::shr_by:
-      return make(spu::rotmi,
-                  is_signed(dtype) ? extend(x, integer_dtype(size_of(dtype), false)) : x,
-                  -value.number);
+    case Op::shr_by: return make(spu::rotmi, extend_with_zeros(x, dtype), -value.number);
     case Op::sar_by: return make(spu::rotmai, x, -value.number);
     case Op::add: {
       const auto small = signed_immediate(b, -512, 511);
@@ -199,8 +202,7 @@ Reg SpuSelector::convert(const Value& value) {
 Reg SpuSelector::compute_bits(const Value& value) {
   const auto [a, b, unused] = value.args;
   const Reg x = reg(a);
-  const int size =
-      value.type.is_vector() ? size_of(value.type.dtype) : std::max(size_of(value.type.dtype), 4);
+  const int size = slot_size(value.type);
   auto small =
       size == size_of(value.type.dtype) ? signed_immediate(b, -512, 511) : immediate(b, -512, 511);
   if (small && value.type.dtype == DType::boolean) small = -*small;

@@ -14,9 +14,6 @@ class SpuSelector final : public Selector {
  private:
   // In spu_control.cpp
   Instruction move(Reg to, Reg from) override { return spu::lr(to, from); }
-  Reg load_constant(const Value& value) override;
-  Reg load_argument(Type type, int stack_offset) override;
-  void store(const kernel::Store& store) override;
   void check(const kernel::Check& check) override;
   void communicate(const kernel::Statement& statement) override;
   Instruction jump_to(Label target) override { return spu::br(target); }
@@ -29,6 +26,11 @@ class SpuSelector final : public Selector {
     emit(spu::brsl(subroutine.link, subroutine.entry));
   }
   void repeat(const kernel::Repeat& repeat) override;
+
+  // In spu_memory.cpp
+  Reg load_constant(const Value& value) override;
+  Reg load_argument(Type type, int stack_offset) override;
+  void store(const kernel::Store& store) override;
   Reg load(const Value& value);
   /// A register and a displacement that lqd and stqd accept.
   std::pair<Reg, int> quadword_address(ValueId base, ValueId index, std::int64_t offset, Type type);

@@ -37,9 +37,7 @@ Reg symbol_of(const Instruction& instruction, std::size_t operand) {
           instruction.operand(operand)};
 }
 
-bool splits_flow(const Item& item) {
-  return !item.instruction || (item.instruction->row().base().effects & isa::effect::branches) != 0;
-}
+bool splits_flow(const Item& item) { return !item.instruction || item.branches(); }
 
 class Folder {
  public:
@@ -48,7 +46,7 @@ class Folder {
       : body_(body), straight_(std::ranges::find_if(body, splits_flow) - body.begin()) {
     for (std::size_t at = 0; at < body.size(); ++at) {
       each_symbol(body[at], [&](std::size_t i, const isa::Field& /*field*/) {
-        mentions_[body[at].instruction->operand(i)].emplace_back(at, i);
+        mentions_[body[at].instruction->operand(i)].push_back({at, i});
       });
     }
     for (std::size_t at = body.size(); at-- > 0 && !splits_flow(body[at]);) {
@@ -60,6 +58,11 @@ class Folder {
   std::vector<Item> after;
 
  private:
+  struct Mention {
+    std::size_t item;
+    std::size_t operand;
+  };
+
   void fold(std::size_t at) {
     const Instruction add = body_[at].instruction.value();
     const Instruction move = body_[at + 1].instruction.value();
@@ -67,16 +70,16 @@ class Folder {
         move.operand(1) != add.operand(0) || mentions_[add.operand(0)].size() != 2)
       return;
     const auto& all = mentions_[add.operand(1)];
-    if (all.size() < 3 || all.back().first != at + 1 || all[0].first >= straight_) return;
+    if (all.size() < 3 || all.back().item != at + 1 || all[0].item >= straight_) return;
     const auto accesses = std::span(all).first(all.size() - 2);
-    Item& leader = body_[accesses[0].first];
+    Item& leader = body_[accesses[0].item];
     const isa::Row* updating = update_form(leader);
     if (updating == nullptr) return;
     const int step = add.operand(2);
     const int shift = leader.instruction->operand(1);
-    const auto can_follow = [&](std::pair<std::size_t, std::size_t> mention) {
-      const Item& item = body_[mention.first];
-      return mention.second == 2 && update_form(item) != nullptr &&
+    const auto can_follow = [&](Mention mention) {
+      const Item& item = body_[mention.item];
+      return mention.operand == 2 && update_form(item) != nullptr &&
              item.instruction->row().fields[1]->accepts(item.instruction->operand(1) - shift);
     };
     if (!std::ranges::all_of(accesses, can_follow) || !updating->fields[1]->accepts(step) ||
@@ -95,9 +98,8 @@ class Folder {
   }
 
   std::span<Item> body_;
-  std::size_t straight_;  // the items before it run on every trip
-  std::map<int, std::vector<std::pair<std::size_t, std::size_t>>>
-      mentions_;  // by symbol: item and operand
+  std::size_t straight_;                          // the items before it run on every trip
+  std::map<int, std::vector<Mention>> mentions_;  // by symbol
 };
 
 }  // namespace

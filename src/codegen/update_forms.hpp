@@ -1,3 +1,4 @@
+// The PPE's loads and stores that also move their pointer.
 #pragma once
 
 #include "codegen/machine_code.hpp"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "isa/table.hpp"
-
 namespace synth::codegen {
 namespace {
 
@@ -68,8 +66,6 @@ class Timeline {
   std::vector<std::vector<ValueId>> used_within_;  // by depth
   int now_ = 0;
 };
-
-bool is_bitwise(Op op) { return op >= Op::and_ && op <= Op::xor_; }
 
 bool passes_on_high_bits(const Tree& tree, const Value& value, bool wanted) {
   if (is_bitwise(value.op) || value.op == Op::select) return wanted;
