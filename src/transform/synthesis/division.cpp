@@ -1,6 +1,5 @@
 // Division and square root from estimates. Both work on significands, so no step overflows, and end
 // with an exact residual that settles the last bit.
-#include <limits>
 
 #include "synth/isa/ppc.hpp"
 #include "synth/isa/spu.hpp"
@@ -9,13 +8,10 @@
 namespace synth::transform {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// 1 / m or 1 / sqrt(m) to 12 bits.
 Node estimate(Node m, bool root) {
   const Node x = m.as(DType::float32);
-  if (m.builder().tree.isa == Isa::ppc)
-    return x.native(root ? vmx::vrsqrtefp : vmx::vrefp, x.dtype());
+  if (!is_on_spu(m)) return x.native(root ? vmx::vrsqrtefp : vmx::vrefp, x.dtype());
   return x.native(spu::fi, x.dtype(), x.native(root ? spu::frsqest : spu::frest, x.dtype()))
       .as(m.dtype());
 }
@@ -33,11 +29,9 @@ Node truncated(Node x, auto residual) {
 
 Node is_ordinary(Node x) {
   const Format f(x);
-  const Node size = x.bits() & f.magnitude_mask();
-  return (size >= (x.builder().tree.isa == Isa::spu ? f.unit() : 1)) & (size < f.infinity());
+  const Node size = magnitude_bits(x);
+  return (size >= (is_on_spu(x) ? f.unit() : 1)) & (size < f.infinity());
 }
-
-Node sign_bit(Node x) { return x.bits() & ~Format(x).magnitude_mask(); }
 
 Node spu_single_quotient(Node a, Node b, Node q, Node e) {
   const Node exponent = q.bits().shift_in_zeros(23) + e;
@@ -61,22 +55,21 @@ Node divide_floats(Node a, Node b) {
   q = residual(q).fma(y, q);
   if (is_spu_single(a)) return spu_single_quotient(a, b, truncated(q, residual), e);
 
-  const auto size = [&](Node x) { return x.bits() & f.magnitude_mask(); };
   const auto toward_truth = [&](Node x) {
     return nudged(x, (residual(x).bits() < 0).select(e.like(-1), e.like(1)));
   };
   const Node neighbour = toward_truth(q);
-  q = (size(residual(neighbour)) < size(residual(q))).select(neighbour, q);
+  q = (magnitude_bits(residual(neighbour)) < magnitude_bits(residual(q))).select(neighbour, q);
   // A denormal result is rounded again, so a quotient that only looks like a tie must not stay one.
   const Node dropped = e.like(1) - e - q.bits().shift_in_zeros(f.fraction_bits);
   const Node rest =
       ((q.bits() & (f.unit() - 1)) | f.unit()).apply(Op::shl, e.like(f.width) - dropped);
-  q = (rest.is(~f.magnitude_mask()) & (size(residual(q)) > 0)).select(toward_truth(q), q);
+  q = (rest.is(~f.magnitude_mask()) & (magnitude_bits(residual(q)) > 0)).select(toward_truth(q), q);
   const Node result = (scale(q, e).bits() | (sign_bit(a) ^ sign_bit(b))).view(a.dtype());
 
-  const Node inverse = (size(b) < f.infinity())
+  const Node inverse = (magnitude_bits(b) < f.infinity())
                            .select(is_ordinary(b).select(b.like(1), b.like(infinity)),
-                                   size(b).is(f.infinity()).select(b.like(0), b));
+                                   magnitude_bits(b).is(f.infinity()).select(b.like(0), b));
   return (is_ordinary(a) & is_ordinary(b))
       .select(result, a * (inverse.bits() | sign_bit(b)).view(a.dtype()));
 }
@@ -95,7 +88,7 @@ Node square_root(Node x) {
   // The root is above the midpoint of two neighbours exactly if m exceeds their product.
   const Node low = (residual(s).bits() < 0).select(nudged(s, -1), s);
   const Node rounded = ((-low).fma(nudged(low, 1), m).bits() > 0).select(nudged(low, 1), low);
-  const Node special = (x < 0).select(x.like(std::numeric_limits<double>::quiet_NaN()), x * 1);
+  const Node special = (x < 0).select(x.like(not_a_number), x * 1);
   return (is_ordinary(x) & (x.bits() > 0)).select(nudged(rounded, shift), special);
 }
 
@@ -117,7 +110,7 @@ Node float_remainder(Node a, Node b) {
           part.set(*part * 0.5);
         });
   });
-  const Node undefined = a.like(is_spu_single(a) ? 0 : std::numeric_limits<double>::quiet_NaN());
+  const Node undefined = a.like(is_spu_single(a) ? 0 : not_a_number);
   return valid.select(((*left).bits() | sign_bit(a)).view(a.dtype()), undefined);
 }
 

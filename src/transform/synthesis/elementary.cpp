@@ -1,6 +1,5 @@
 // exp and log: a reduction to a small argument, and its Taylor series.
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "transform/synthesis/rules.hpp"
@@ -54,9 +53,7 @@ Node logarithm(Node x) {
       half_square);
   const Node result = k.fma(x.like(ln2_high), f - (half_square - s.fma(series, k * ln2_low)));
   if (is_spu_single(x)) return x.is(0).select(x.bits().like(-1).view(x.dtype()), result);
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  const Node special = x.is(0).select(
-      x.like(-infinity), (x < 0).select(x.like(std::numeric_limits<double>::quiet_NaN()), x));
+  const Node special = x.is(0).select(x.like(-infinity), (x < 0).select(x.like(not_a_number), x));
   return ((x > 0) & (x < infinity)).select(result, special);
 }
 

@@ -1,3 +1,4 @@
+// Float operations, apart from the long ones that division.cpp and elementary.cpp have.
 #include <cmath>
 
 #include "synth/isa/ppc.hpp"
@@ -9,18 +10,17 @@ namespace {
 /// The Cell BE has no comparison of doubles. A denormal counts as zero, as in its arithmetic.
 Node compare_spu_doubles(const Operation& o) {
   const Format format(o.x);
-  const auto size = [&](Node x) { return x.bits() & format.magnitude_mask(); };
   const auto key = [&](Node x) {
-    const Node kept = (size(x) < format.unit()).select(size(x).like(0), size(x));
+    const Node kept =
+        (magnitude_bits(x) < format.unit()).select(magnitude_bits(x).like(0), magnitude_bits(x));
     return (x.bits() < 0).select(-kept, kept);
   };
-  return key(o.x).apply(o.op, key(o.y)) & (size(o.x) <= format.infinity()) &
-         (size(o.y) <= format.infinity());
+  return key(o.x).apply(o.op, key(o.y)) & (magnitude_bits(o.x) <= format.infinity()) &
+         (magnitude_bits(o.y) <= format.infinity());
 }
 
 Node with_sign_of(Node magnitude, Node sign) {
-  const std::int64_t mask = Format(sign).magnitude_mask();
-  return ((magnitude.bits() & mask) | (sign.bits() & ~mask)).view(sign.dtype());
+  return (magnitude_bits(magnitude) | sign_bit(sign)).view(sign.dtype());
 }
 
 Node floor_of(Node x) {
@@ -66,9 +66,9 @@ Node loop_over_lanes(const Operation& o) {
 
 Decomposed decompose(Node x) {
   const Format f(x);
-  Node bits = x.bits() & f.magnitude_mask();
+  Node bits = magnitude_bits(x);
   Node bias = bits.like(f.bias);
-  if (x.builder().tree.isa == Isa::ppc) {
+  if (!is_on_spu(x)) {
     const Node denormal = bits < f.unit();
     bits = denormal.select((bits.view(x.dtype()) * std::ldexp(1.0, f.fraction_bits)).bits(), bits);
     bias = denormal.select(bias + f.fraction_bits, bias);
@@ -95,7 +95,7 @@ Expansion expand_float(const Operation& o) {
     case Op::neg:
       return in_fpu ? x.native(ppc::fneg, x.dtype()) : (x.bits() ^ ~mask).view(x.dtype());
     case Op::abs:
-      return in_fpu ? x.native(ppc::fabs, x.dtype()) : (x.bits() & mask).view(x.dtype());
+      return in_fpu ? x.native(ppc::fabs, x.dtype()) : magnitude_bits(x).view(x.dtype());
     case Op::rem:
     case Op::floor_div:
     case Op::floor_mod: return o.is_vector() ? loop_over_lanes(o) : floor_division(o);

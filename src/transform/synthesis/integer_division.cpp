@@ -9,7 +9,7 @@ namespace {
 
 /// The upper half of an unsigned product.
 Node multiply_high(Node x, std::uint64_t factor) {
-  const bool on_spu = x.builder().tree.isa == Isa::spu;
+  const bool on_spu = is_on_spu(x);
   const bool in_gpr = !on_spu && x.lanes() == 1;
   if (x.width() < (in_gpr ? 64 : 32))
     return (x.as(integer_dtype(2 * static_cast<std::size_t>(size_of(x.dtype())), false)) * factor >>
@@ -61,8 +61,8 @@ Node quotient_of(const Operation& o) {
   if (!o.on_spu() && !o.is_vector() && !known) {
     const Node quotient =
         x.native(is_signed(x.dtype()) ? ppc::divd : ppc::divdu, DType::int64, y).as(x.dtype());
-    return x.dtype() == DType::int64 ? y.is(-1).select(-x, quotient)
-                                     : quotient;  // the PPE's own overflow gives 0
+    // The PPE's own overflow gives 0.
+    return x.dtype() == DType::int64 ? y.is(-1).select(-x, quotient) : quotient;
   }
   const Node top = x.apply(Op::abs).as_unsigned();
   const bool negative = known && is_signed(x.dtype()) && known->as<std::int64_t>() < 0;

@@ -9,6 +9,14 @@ auto by_size(Node x, auto bytes, auto halfwords, auto words) {
   return x.width() == 8 ? bytes : x.width() == 16 ? halfwords : words;
 }
 
+/// VMX's instruction for shl_by, shr_by or sar_by, with a count for each lane.
+Node vmx_shift(Op op, Node x, Node count) {
+  const auto mnemonic = op == Op::shl_by   ? by_size(x, vmx::vslb, vmx::vslh, vmx::vslw)
+                        : op == Op::shr_by ? by_size(x, vmx::vsrb, vmx::vsrh, vmx::vsrw)
+                                           : by_size(x, vmx::vsrab, vmx::vsrah, vmx::vsraw);
+  return x.native(mnemonic, x.dtype(), count);
+}
+
 Node shift(const Operation& o) {
   const Node x = o.x;
   const bool fills = o.op == Op::shr && is_signed(x.dtype());
@@ -26,10 +34,7 @@ Node shift(const Operation& o) {
     return count.is(64).select(x.like(0), result);
   }
   if (!o.on_spu()) {
-    const auto mnemonic = pick(by_size(x, vmx::vslb, vmx::vslh, vmx::vslw),
-                               by_size(x, vmx::vsrb, vmx::vsrh, vmx::vsrw),
-                               by_size(x, vmx::vsrab, vmx::vsrah, vmx::vsraw));
-    const Node shifted = x.native(mnemonic, x.dtype(), count);
+    const Node shifted = vmx_shift(pick(Op::shl_by, Op::shr_by, Op::sar_by), x, count);
     return fills ? shifted : count.is(x.width()).select(x.like(0), shifted);
   }
   const Node wide =
@@ -53,14 +58,8 @@ Expansion shift_by_constant(const Operation& o) {
                               : (pairs >> o.number).view(x.dtype()) & (0xFF >> o.number);
   }
   if (o.on_spu() || !o.is_vector() || x.width() == 64) return std::nullopt;
-  const auto pick = [&](auto left, auto right, auto filling) {
-    return o.op == Op::shl_by ? left : o.op == Op::sar_by ? filling : right;
-  };
   // Only the low bits of the count matter, and a number in -16..15 loads in one instruction.
-  return x.native(
-      pick(by_size(x, vmx::vslb, vmx::vslh, vmx::vslw), by_size(x, vmx::vsrb, vmx::vsrh, vmx::vsrw),
-           by_size(x, vmx::vsrab, vmx::vsrah, vmx::vsraw)),
-      x.dtype(), x.like(o.number < 16 ? o.number : o.number - 32));
+  return vmx_shift(o.op, x, x.like(o.number < 16 ? o.number : o.number - 32));
 }
 
 Node count_ones(const Operation& o) {
@@ -85,32 +84,6 @@ Node extreme(const Operation& o) {
   const auto most = is_signed(x.dtype()) ? by_size(x, vmx::vmaxsb, vmx::vmaxsh, vmx::vmaxsw)
                                          : by_size(x, vmx::vmaxub, vmx::vmaxuh, vmx::vmaxuw);
   return x.native(o.op == Op::min ? least : most, x.dtype(), o.y);
-}
-
-}  // namespace
-
-Expansion expand_integer(const Operation& o) {
-  switch (o.op) {
-    case Op::neg: return o.x.like(0) - o.x;
-    case Op::abs: return is_signed(o.x.dtype()) ? o.x.max(-o.x) : o.x;
-    case Op::min:
-    case Op::max: return extreme(o);
-    case Op::div:
-    case Op::rem:
-    case Op::floor_div:
-    case Op::floor_mod: return divide_integers(o);
-    case Op::popcount: return count_ones(o);
-    case Op::shl:
-    case Op::shr: return shift(o);
-    case Op::shl_by:
-    case Op::shr_by:
-    case Op::sar_by:
-      if (const Expansion expansion = shift_by_constant(o)) return expansion;
-      break;
-    case Op::less_equal: return ~(o.y < o.x);
-    default: break;
-  }
-  return o.is_vector() && o.x.width() == 64 ? expand_doubleword_lanes(o) : std::nullopt;
 }
 
 /// Vectors of 64-bit integers, as pairs of words.
@@ -141,6 +114,32 @@ Expansion expand_doubleword_lanes(const Operation& o) {
   const Node high =
       o.op == Op::equal ? same & moved_up(same) : high_less | (same & moved_up(mask(x < y)));
   return done(high.permute(high, [](int b) { return b & ~4; })).view(DType::boolean);
+}
+
+}  // namespace
+
+Expansion expand_integer(const Operation& o) {
+  switch (o.op) {
+    case Op::neg: return o.x.like(0) - o.x;
+    case Op::abs: return is_signed(o.x.dtype()) ? o.x.max(-o.x) : o.x;
+    case Op::min:
+    case Op::max: return extreme(o);
+    case Op::div:
+    case Op::rem:
+    case Op::floor_div:
+    case Op::floor_mod: return divide_integers(o);
+    case Op::popcount: return count_ones(o);
+    case Op::shl:
+    case Op::shr: return shift(o);
+    case Op::shl_by:
+    case Op::shr_by:
+    case Op::sar_by:
+      if (const Expansion expansion = shift_by_constant(o)) return expansion;
+      break;
+    case Op::less_equal: return ~(o.y < o.x);
+    default: break;
+  }
+  return o.is_vector() && o.x.width() == 64 ? expand_doubleword_lanes(o) : std::nullopt;
 }
 
 }  // namespace synth::transform

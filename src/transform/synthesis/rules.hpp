@@ -2,6 +2,7 @@
 // vectors of any length, and what it builds is expanded in turn.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "kernel/node.hpp"
@@ -9,6 +10,8 @@
 namespace synth::transform {
 
 using namespace kernel;
+
+inline bool is_on_spu(Node x) { return x.builder().tree.isa == Isa::spu; }
 
 struct Operation {
   Op op;
@@ -18,7 +21,7 @@ struct Operation {
   Node z;
   int number;
 
-  [[nodiscard]] bool on_spu() const { return x.builder().tree.isa == Isa::spu; }
+  [[nodiscard]] bool on_spu() const { return is_on_spu(x); }
   [[nodiscard]] bool is_vector() const { return x.lanes() > 1; }
   /// The same operation, one lane at a time.
   [[nodiscard]] Node by_lane() const;
@@ -30,7 +33,6 @@ using Expansion = std::optional<Node>;
 Expansion expand_integer(const Operation& o);
 /// For div, rem, floor_div and floor_mod.
 Node divide_integers(const Operation& o);
-Expansion expand_doubleword_lanes(const Operation& o);
 Expansion expand_conversion(const Operation& o);
 Expansion expand_float(const Operation& o);
 
@@ -41,9 +43,8 @@ struct Format {
         bias(x.width() == 32 ? 127 : 1023),
         width(x.width()) {}
 
-  [[nodiscard]] std::int64_t unit() const {
-    return std::int64_t{1} << fraction_bits;
-  }  // of the exponent
+  /// Of the exponent.
+  [[nodiscard]] std::int64_t unit() const { return std::int64_t{1} << fraction_bits; }
   [[nodiscard]] std::int64_t infinity() const { return (2 * bias + 1) * unit(); }
   [[nodiscard]] std::int64_t magnitude_mask() const { return infinity() | (unit() - 1); }
 
@@ -52,10 +53,15 @@ struct Format {
   int width;
 };
 
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+// The two parts of a float, as signed integers
+inline Node magnitude_bits(Node x) { return x.bits() & Format(x).magnitude_mask(); }
+inline Node sign_bit(Node x) { return x.bits() & ~Format(x).magnitude_mask(); }
+
 /// The SPU's float32, which has no infinity, NaN or denormal.
-inline bool is_spu_single(Node x) {
-  return x.dtype() == DType::float32 && x.builder().tree.isa == Isa::spu;
-}
+inline bool is_spu_single(Node x) { return x.dtype() == DType::float32 && is_on_spu(x); }
 
 /// |x| as m * 2^e with m in [1, 2), for a finite x that is not zero. e is an integer of x's width.
 struct Decomposed {
