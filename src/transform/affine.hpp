@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "kernel/node.hpp"
 
@@ -23,10 +22,22 @@ class Affine {
     int budget = 64;
     return contains(id, budget);
   }
+  /// Whether the first and the last trip decide it for all.
+  [[nodiscard]] bool contains(const Check& check) const {
+    return contains(check.index) && is_invariant(check.extent);
+  }
 
   /// The value when the index is `index`.
   [[nodiscard]] Node at(ValueId id, Node index) const;
-  /// How much it grows as the index grows by 1, as the type of `one`.
+  /// The address of an element of `size` bytes then.
+  [[nodiscard]] Node address_at(ValueId array, ValueId subscript, int size, Node index) const {
+    const Node start = at(array, index);
+    return start + at(subscript, index).as(start.dtype()) * size;
+  }
+  [[nodiscard]] Node holds_at(const Check& check, Node index) const {
+    return at(check.index, index).as_unsigned() < copy_of_(check.extent).as_unsigned();
+  }
+  /// How much a value grows as the index grows by 1, as the type of `one`.
   [[nodiscard]] Node slope(ValueId id, Node one) const;
 
  private:

@@ -1,11 +1,11 @@
 #include "transform/dma.hpp"
 
+#include <algorithm>
+
 namespace synth::transform {
 namespace {
 
 using namespace kernel;
-
-Node high_word(Node address) { return address.shift_in_zeros(32).as(DType::int32); }
 
 void write_addresses(Node local, Node high, Node low) {
   write_channel(spu::MFC_LSA, local);
@@ -14,6 +14,8 @@ void write_addresses(Node local, Node high, Node low) {
 }
 
 }  // namespace
+
+Node high_word(Node address) { return address.shift_in_zeros(32).as(DType::int32); }
 
 void write_channel(int channel, Node value) {
   value.builder().add(WriteChannel{channel, value.id()});
@@ -41,6 +43,14 @@ Node wait_for_tags(Node mask, int update) {
   write_channel(spu::MFC_WrTagMask, mask);
   write_channel(spu::MFC_WrTagUpdate, mask.like(update));
   return read_channel(mask.builder(), spu::MFC_RdTagStat);
+}
+
+void dma_and_wait(int opcode, Node local, Node address, int size) {
+  for (int done = 0; done < size; done += spu::max_dma_size) {
+    dma(opcode, local + done, address + done, local.like(std::min(size - done, spu::max_dma_size)),
+        local.like(spare_tag));
+  }
+  wait_for_tags(local.like(1 << spare_tag));
 }
 
 Node atomic_dma(int opcode, Node local, Node address) {

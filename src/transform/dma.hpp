@@ -9,6 +9,9 @@ namespace synth::transform {
 /// Streams leave this tag free.
 inline constexpr int spare_tag = 28;
 
+/// Of an int64 address, as int32.
+kernel::Node high_word(kernel::Node address);
+
 void write_channel(int channel, kernel::Node value);
 /// Gives uint32.
 kernel::Node read_channel(kernel::Builder& b, int channel);
@@ -21,6 +24,8 @@ void dma(kernel::Node opcode, kernel::Node local, kernel::Node high, kernel::Nod
 
 /// Returns the tag status.
 kernel::Node wait_for_tags(kernel::Node mask, int update = spu::MFC_TAG_UPDATE_ALL);
+/// On the spare tag, in as many commands as the size needs.
+void dma_and_wait(int opcode, kernel::Node local, kernel::Node address, int size);
 /// getllar, putllc or putlluc on the line at `local`. Returns the atomic status.
 kernel::Node atomic_dma(int opcode, kernel::Node local, kernel::Node address);
 

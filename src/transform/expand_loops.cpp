@@ -13,11 +13,9 @@
 #include <set>
 #include <utility>
 
-#include "object/abi.hpp"
 #include "synth/support/error.hpp"
-#include "transform/affine.hpp"
-#include "transform/linear_sum.hpp"
 #include "transform/passes.hpp"
+#include "transform/references.hpp"
 #include "transform/rewriter.hpp"
 #include "transform/unaligned.hpp"
 
@@ -101,10 +99,7 @@ class LoopExpander : public Rewriter {
   };
 
   [[nodiscard]] Key key_of(ValueId array, ValueId index, DType dtype) const {
-    const int width = size_of(object::size_dtype(source.isa));
-    LinearSum sum;
-    sum.add(source, array, 1, width);
-    sum.add(source, index, size_of(dtype), width);
+    LinearSum sum = LinearSum::address(source, array, index, size_of(dtype));
     return {std::move(sum.terms), size_of(dtype), sum.constant};
   }
   /// The entry from which a displacement reaches that address.
@@ -180,7 +175,7 @@ class LoopExpander : public Rewriter {
   }
 
   std::vector<Key> add_pointers(const Loop& loop) {
-    const Affine affine(source, loop, [&](ValueId id) { return (*this)[id]; });
+    const Affine affine = affine_in(loop);
     std::vector<Key> added;
     std::map<ValueId, Cell> offsets;  // by step
     const auto consider = [&](ValueId array, ValueId index, Type type) {
@@ -189,11 +184,9 @@ class LoopExpander : public Rewriter {
           !affine.contains(array) || !affine.contains(index) ||
           (affine.is_invariant(array) && affine.is_invariant(index)))
         return;
-      const Node start = affine.at(array, (*this)[loop.begin]);
-      const Node first =
-          start + affine.at(index, (*this)[loop.begin]).as(start.dtype()) * size_of(type.dtype);
-      const Node step = (affine.slope(array, start.like(1)) +
-                         affine.slope(index, start.like(1)) * size_of(type.dtype)) *
+      const Node first = affine.address_at(array, index, size_of(type.dtype), (*this)[loop.begin]);
+      const Node step = (affine.slope(array, first.like(1)) +
+                         affine.slope(index, first.like(1)) * size_of(type.dtype)) *
                         loop.step;
       // VMX has no displacements, and adds two registers instead.
       const bool shares = type.is_vector() && source.isa == Isa::ppc && b.is_constant(step.id());
@@ -203,12 +196,8 @@ class LoopExpander : public Rewriter {
       added.push_back(key);
     };
     source.walk(loop.body, [&](const Statement& statement) {
-      if (const auto* s = std::get_if<StoreElement>(&statement.what))
-        consider(s->address, s->index, source[s->value].type);
-      const auto* define = std::get_if<Define>(&statement.what);
-      if (define == nullptr || source[define->value].op != Op::element) return;
-      consider(source[define->value].args[0], source[define->value].args[1],
-               source[define->value].type);
+      if (const auto own = Reference::of(source, statement))
+        consider(own->address, own->index, own->type);
     });
     return added;
   }
@@ -227,23 +216,21 @@ class LoopExpander : public Rewriter {
     for (const auto& [id, step] : moves) Cell(b, id).set(*Cell(b, id) + step * steps);
   }
 
-  /// The arrays that an innermost loop stores unaligned vectors to.
+  /// The arrays that an innermost vector loop stores unaligned vectors to.
   [[nodiscard]] std::set<ValueId> find_unaligned(const Loop& loop) const {
     std::set<ValueId> arrays;
-    bool is_innermost = true;
+    if (loop.active == none || !is_innermost(source, loop)) return arrays;
     source.walk(loop.body, [&](const Statement& statement) {
-      is_innermost &= !std::holds_alternative<For>(statement.what);
       const auto* s = std::get_if<StoreElement>(&statement.what);
       if (s != nullptr && s->access == Access::unaligned && source[s->address].block < loop.body)
         arrays.insert(s->address);
     });
-    return is_innermost ? arrays : std::set<ValueId>();
+    return arrays;
   }
 
   /// Calls `copy_groups` for the case that those arrays are all aligned, and for the other.
   void by_alignment(const Loop& loop, auto copy_groups) {
-    const std::set<ValueId> arrays =
-        loop.active != none ? find_unaligned(loop) : std::set<ValueId>();
+    const std::set<ValueId> arrays = find_unaligned(loop);
     Node is_aligned = Node::of(b, DType::boolean, 1);
     for (const ValueId array : arrays) is_aligned = is_aligned & ((*this)[array] & 15).is(0);
     aligned_ = arrays;
@@ -254,15 +241,12 @@ class LoopExpander : public Rewriter {
 
   void loop(const Loop& given) override {
     Loop loop = given;
-
     const Node begin = (*this)[loop.begin];
-    const Node end = (*this)[loop.end];
     const std::vector<Key> keys = add_pointers(loop);
     // The counter is the distance left, less what a step or a group needs beyond its first unit.
     const std::int64_t stride = std::abs(loop.step);
     const std::int64_t step_slack = loop.active != none ? stride - 1 : 0;
-
-    const Node span = loop.step > 0 ? end - begin : begin - end;
+    const Node span = span_of(loop);
     const auto known = b.uniform(span.id());
     const bool interleaves =
         interleaves_ && (loop.active != none || loop.simd == Loop::Simd::done) &&

@@ -49,6 +49,9 @@ class StreamExpander : public Rewriter {
   };
 
   Node word(std::int64_t number) { return Node::of(b, DType::int32, number); }
+  Node element_address(ValueId array, Node index, DType dtype) {
+    return (*this)[array] + index.as(DType::int64) * size_of(dtype);
+  }
 
   /// `size` is a multiple of 16, and at most `limit`.
   void transfer(int opcode, Node local, Node address, Node size, int limit, Node tag) {
@@ -99,7 +102,7 @@ class StreamExpander : public Rewriter {
     };
     const int first = half();
     const int second = stream.double_buffered ? half() : first;
-    const Node address = (*this)[stream.array_address] + begin.as(DType::int64) * size;
+    const Node address = element_address(stream.array_address, begin, stream.dtype);
     return {stream,
             size,
             length * size,
@@ -114,8 +117,7 @@ class StreamExpander : public Rewriter {
     replace(loop.index, begin);
     replace(loop.buffer_extent, (*this)[loop.end] - begin);
     for (const Streamed& stream : loop.streams)
-      replace(stream.buffer_address,
-              (*this)[stream.array_address] + begin.as(DType::int64) * size_of(stream.dtype));
+      replace(stream.buffer_address, element_address(stream.array_address, begin, stream.dtype));
     copy(loop.body);
   }
 
@@ -147,7 +149,7 @@ class StreamExpander : public Rewriter {
         when(end > begin, [&] { get(c, *c.local, *c.address, (end - begin).min(length), *tag); });
     }
     repeat_while(
-        b, [&] { return (*position < end) & ~*Cell(b, variable(loop.stop)); },
+        b, [&] { return (*position < end) & ~*cell(loop.stop); },
         [&] {
           const Node left = end - *position;
           const Node count = left.min(length);
@@ -213,12 +215,8 @@ class StreamExpander : public Rewriter {
   /// The element's address, and its place in the spare quadword.
   std::pair<Node, Node> locate(ValueId array, ValueId index, DType dtype) {
     b.space = 0;  // all arrays share it
-    const Node address = (*this)[array] + (*this)[index].as(DType::int64) * size_of(dtype);
+    const Node address = element_address(array, (*this)[index], dtype);
     return {address, spare_.value() + (address.as(DType::int32) & 15)};
-  }
-  void move_element(int opcode, std::pair<Node, Node> place, DType dtype) {
-    dma(opcode, place.second, place.first, word(size_of(dtype)), word(spare_tag));
-    wait_for_tags(word(1 << spare_tag));
   }
 
   Node run_atomic(const Value& value) {
@@ -238,9 +236,9 @@ class StreamExpander : public Rewriter {
       return run_atomic(source[id]).id();
     if (!is_remote_load(id)) return Rewriter::define(id);
     const Value& element = source[id];
-    const auto place = locate(element.args[0], element.args[1], element.type.dtype);
-    move_element(spu::MFC_GET, place, element.type.dtype);
-    return load(place.second, element.type).id();
+    const auto [address, local] = locate(element.args[0], element.args[1], element.type.dtype);
+    dma_and_wait(spu::MFC_GET, local, address, size_of(element.type.dtype));
+    return load(local, element.type).id();
   }
 
   void rewrite(const Statement& statement) override {
@@ -251,9 +249,9 @@ class StreamExpander : public Rewriter {
     }
     if (!is_remote_store(statement)) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
-    const auto place = locate(element->address, element->index, value.dtype());
-    store(place.second, value);
-    move_element(spu::MFC_PUT, place, value.dtype());
+    const auto [address, local] = locate(element->address, element->index, value.dtype());
+    store(local, value);
+    dma_and_wait(spu::MFC_PUT, local, address, size_of(value.dtype()));
   }
 
   std::set<ValueId> unbuffered_;                 // buffer addresses in the source

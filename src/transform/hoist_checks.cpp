@@ -5,7 +5,6 @@
 // such a subscript, so a loop to be simdized gets a second version for when none can fail.
 #include <set>
 
-#include "transform/affine.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
 
@@ -20,16 +19,22 @@ class CheckHoister : public Rewriter {
   }
 
   void loop(const Loop& loop) override {
-    const Affine affine(source, loop, [&](ValueId id) { return (*this)[id]; });
+    const Affine affine = affine_in(loop);
     std::vector<const Statement*> checks;
     for (const Statement& statement : source.blocks[loop.body]) {
       const auto* check = std::get_if<Check>(&statement.what);
-      if (check != nullptr && !loop.leaves_early && affine.contains(check->index) &&
-          affine.is_invariant(check->extent))
+      if (check != nullptr && !loop.leaves_early && affine.contains(*check))
         checks.push_back(&statement);
     }
     if (!checks.empty()) add_checks(loop, affine, checks);
-    // Under a branch, the same check would only be repeated.
+    drop_repeats(loop, checks);
+    if (source.isa != Isa::spu || loop.simd == Loop::Simd::no || loop.leaves_early)
+      return Rewriter::loop(loop);
+    add_versions(loop, affine);
+  }
+
+  /// Under a branch, a hoisted check would only be repeated.
+  void drop_repeats(const Loop& loop, const std::vector<const Statement*>& checks) {
     std::set<std::pair<ValueId, ValueId>> done;
     for (const Statement* each : checks)
       done.emplace(std::get<Check>(each->what).index, std::get<Check>(each->what).extent);
@@ -41,9 +46,6 @@ class CheckHoister : public Rewriter {
           hoisted_.insert(&each);
       });
     }
-    if (source.isa != Isa::spu || loop.simd == Loop::Simd::no || loop.leaves_early)
-      return Rewriter::loop(loop);
-    add_versions(loop, affine);
   }
 
   Node has_trips(const Loop& loop) {
@@ -53,8 +55,7 @@ class CheckHoister : public Rewriter {
 
   std::array<Node, 2> first_and_last(const Loop& loop) {
     const Node begin = (*this)[loop.begin];
-    const Node end = (*this)[loop.end];
-    const Node span = (loop.step > 0 ? end - begin : begin - end).as_unsigned();
+    const Node span = span_of(loop).as_unsigned();
     return {begin, begin + ((span - 1) / std::abs(loop.step)).as(begin.dtype()) * loop.step};
   }
 
@@ -63,13 +64,9 @@ class CheckHoister : public Rewriter {
     Node safe = Node::of(b, DType::boolean, 1);
     source.walk(loop.body, [&](const Statement& each) {
       const auto* check = std::get_if<Check>(&each.what);
-      if (check == nullptr || hoisted_.contains(&each) || !affine.contains(check->index) ||
-          !affine.is_invariant(check->extent))
-        return;
+      if (check == nullptr || hoisted_.contains(&each) || !affine.contains(*check)) return;
       checks.push_back(&each);
-      for (const Node at : first_and_last(loop))
-        safe = safe &
-               (affine.at(check->index, at).as_unsigned() < (*this)[check->extent].as_unsigned());
+      for (const Node at : first_and_last(loop)) safe = safe & affine.holds_at(*check, at);
     });
     if (checks.empty()) return Rewriter::loop(loop);
     hoisted_.insert(checks.begin(), checks.end());

@@ -1,5 +1,6 @@
-// loop: x = read v; y = x * 2; ...   ->   x = read v; y = x * 2; loop: ...     if the loop leaves v
-// alone
+// loop: x = read v; y = x * 2; ...   ->   x = read v; y = x * 2; loop: ...
+//
+// A read leaves each block that does not assign its variable.
 #include <algorithm>
 
 #include "transform/passes.hpp"

@@ -1,4 +1,4 @@
-// An address as a constant and multiples of other values, so that neighbours can share a register.
+// A number as a constant and multiples of values, which shows how far apart two addresses are.
 #pragma once
 
 #include <map>
@@ -10,13 +10,20 @@ namespace synth::transform {
 struct LinearSum {
   using Terms = std::map<kernel::ValueId, std::int64_t>;
 
-  /// Adds `factor` times the value. It looks through the arithmetic that has at least `size` bytes,
-  /// so the sum is right in that many.
-  void add(const kernel::Tree& tree, kernel::ValueId id, std::int64_t factor, int size,
-           int depth = 0);
+  /// Of an element of `size` bytes. The sum is right in the width of the processor's addresses.
+  static LinearSum address(const kernel::Tree& tree, kernel::ValueId array, kernel::ValueId index,
+                           int size);
+
+  [[nodiscard]] std::int64_t factor_of(kernel::ValueId id) const {
+    const auto found = terms.find(id);
+    return found != terms.end() ? found->second : 0;
+  }
 
   Terms terms;
   std::int64_t constant = 0;
 };
+
+/// `sum` plus `factor` times `other`
+LinearSum combined(LinearSum sum, std::int64_t factor, const LinearSum& other);
 
 }  // namespace synth::transform

@@ -6,6 +6,7 @@
 #include "synth/isa/spu.hpp"
 #include "transform/regions.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -25,14 +26,14 @@ class PpeOutliner : public Rewriter {
   }
 
  private:
-  [[nodiscard]] auto find(const Statement& statement) const {
+  [[nodiscard]] auto region_of(const Statement& statement) const {
     return std::ranges::find_if(regions_, [&](const Region& region) {
       return std::ranges::count(region.statements, &statement) != 0;
     });
   }
 
   void note_calls(const Statement& statement) {
-    if (find(statement) != regions_.end()) return;
+    if (region_of(statement) != regions_.end()) return;
     if (std::holds_alternative<Call>(statement.what)) called_.merge(source.callees(statement));
     for (const BlockId child : source.children(statement)) {
       for (std::size_t i = 0; child != none && i < source.blocks[child].size(); ++i)
@@ -43,8 +44,7 @@ class PpeOutliner : public Rewriter {
   /// `action` gets the address of the problem state.
   void each_spu(auto action) {
     b.add(Order::registers);
-    const Node count(b, b.declare({Op::workers, {DType::int64}}));
-    count_to(count, {}, [&](Node number, Loop& /*loop*/) {
+    count_to(worker_count(b), {}, [&](Node number, Loop& /*loop*/) {
       action(number * spu::spu_spacing + (spu::first_local_store + spu::local_store_size));
     });
     b.add(Order::registers);
@@ -64,12 +64,11 @@ class PpeOutliner : public Rewriter {
 
   void run_region(const Region& region) {
     for (const auto& [id, offset] : region.values) put_in_block(block_, offset, (*this)[id]);
-    for (const auto& [id, offset] : region.inputs)
-      put_in_block(block_, offset, *Cell(b, variable(id)));
-    send(block_.like(&region - regions_.data() + 1));
+    for (const auto& [id, offset] : region.inputs) put_in_block(block_, offset, *cell(id));
+    send(block_.like(command_for(region, regions_)));
     wait_for_answers();
     for (const auto& [id, offset] : region.outputs)
-      Cell(b, variable(id)).set(take_from_block(block_, offset, source.variables[id].type));
+      cell(id).set(take_from_block(block_, offset, source.variables[id].type));
   }
 
   /// What the SPUs cannot take runs here, where a bad subscript faults in its turn.
@@ -83,7 +82,7 @@ class PpeOutliner : public Rewriter {
   }
 
   void rewrite(const Statement& statement) override {
-    if (const auto region = find(statement); region != regions_.end()) {
+    if (const auto region = region_of(statement); region != regions_.end()) {
       if (&statement == region->statements.back())
         region->mapping ? run_nest(*region, *region->mapping) : run_region(*region);
       return;

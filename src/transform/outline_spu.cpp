@@ -10,6 +10,7 @@
 #include "transform/references.hpp"
 #include "transform/regions.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -65,7 +66,7 @@ class SpuOutliner : public Rewriter {
     const std::size_t lasting = b.tree.allocations.size();
     repeat_while(b, has_work, [&] {
       for (const Region& region : regions_) {
-        when((*command).is(&region - regions_.data() + 1), [&] { run_region(region, address); });
+        when((*command).is(command_for(region, regions_)), [&] { run_region(region, address); });
         b.tree.allocations.resize(lasting);
         b.where = waiting;
       }
@@ -99,9 +100,7 @@ class SpuOutliner : public Rewriter {
   }
 
   void move_block(int opcode, Node address, int begin, int end) {
-    if (begin == end) return;
-    dma(opcode, block_ + begin, address + begin, block_.like(end - begin), block_.like(spare_tag));
-    wait_for_tags(block_.like(1 << spare_tag));
+    if (begin != end) dma_and_wait(opcode, block_ + begin, address + begin, end - begin);
   }
 
   void take_values(const Region& region) {
@@ -136,7 +135,7 @@ class SpuOutliner : public Rewriter {
       nests_[&region] =
           region.mapping->add_routines(transfers, room,
                                        {enter, [this](ValueId id) { return (*this)[id]; },
-                                        [this](VariableId id) { return Cell(b, variable(id)); }});
+                                        [this](VariableId id) { return cell(id); }});
     }
   }
 
@@ -149,16 +148,15 @@ class SpuOutliner : public Rewriter {
     }
     for (const auto& [id, offset] : region.inputs)
       Cell(b, own_variable(id)).set(take_input(region, id));
-    if (nests_.contains(&region)) {
-      nests_.at (&region)();
+    if (const auto nest = nests_.find(&region); nest != nests_.end()) {
+      nest->second();
     } else {
       for (const Statement* statement : region.statements) rewrite(*statement);
     }
     b.add(Order::memory);
     if (region.outputs.empty()) return;
-    when(Node(b, b.declare({Op::rank, {DType::int32}})).is(0), [&] {
-      for (const auto& [id, offset] : region.outputs)
-        put_in_block(block_, offset, *Cell(b, variable(id)));
+    when(worker_rank(b).is(0), [&] {
+      for (const auto& [id, offset] : region.outputs) put_in_block(block_, offset, *cell(id));
       move_block(spu::MFC_PUT, address, region.inputs_end, region.size);
     });
   }
@@ -238,13 +236,9 @@ class SpuOutliner : public Rewriter {
     Rewriter::rewrite(statement);
   }
 
-  void note(const Loop& loop, Loop& copy) {
+  void mark_for_spus(const Loop& loop, Loop& copy) {
     constexpr std::array schedules{"static", "dynamic", "guided"};
-    bool is_innermost = true;
-    source.walk(loop.body, [&](const Statement& each) {
-      is_innermost &= !std::holds_alternative<For>(each.what);
-    });
-    if (simdizes_ && is_innermost && loop.simd == Loop::Simd::no && loop.step == 1)
+    if (simdizes_ && is_innermost(source, loop) && loop.simd == Loop::Simd::no && loop.step == 1)
       copy.simd = Loop::Simd::if_possible;
     copy.chooses_buffers = loop.parallel;
     if (loop.parallel)
@@ -255,17 +249,15 @@ class SpuOutliner : public Rewriter {
   /// An SPU counts in 32 bits, so the index becomes the distance from the beginning.
   void loop(const Loop& loop) override {
     Loop own = loop;
-    note(loop, own);
+    mark_for_spus(loop, own);
     if (loop.leaves_early && !loop.parallel) return Rewriter::loop(own);
     const Node begin = (*this)[loop.begin];
-    const Node end = (*this)[loop.end];
     const std::int64_t unit = loop.active != none ? 1 : loop.step;
-    const Node span = (loop.step > 0 ? end - begin : begin - end).max(begin.like(0));
+    const Node span = span_of(loop).max(begin.like(0));
     const Node count =
         ((span + (std::abs(unit) - 1)).as_unsigned() / std::abs(unit)).as(DType::int64);
-    b.tree.messages.emplace_back("an offloaded loop can have up to 2 billion trips");
-    b.add(Check{count.id(), count.like(object::spu_max_extent + 1).id(),
-                static_cast<int>(b.tree.messages.size()) - 1});
+    add_check(count, count.like(object::spu_max_extent + 1),
+              "an offloaded loop can have up to 2 billion trips");
     own.step /= unit;
     for (Reduction& reduction : own.reductions) reduction.variable = variable(reduction.variable);
     count_to(count.as(DType::int32), own, [&](Node index, Loop& made) {

@@ -8,6 +8,7 @@
 #include "transform/dma.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -27,9 +28,7 @@ class Overlayer : public Rewriter {
     ArrayView view{std::span(*plan.image)};
     view.owner = plan.image;
     auto& parameters = b.tree.signature.parameters;
-    const Node image(
-        b,
-        b.declare({.op = Op::parameter, .type = {DType::int64}, .number = std::ssize(parameters)}));
+    const Node image = array_address(b, static_cast<int>(parameters.size()));
     parameters.push_back({"<overlays>", DType::uint32, 1, false, std::move(view)});
     b.add(Subroutine{fetch_routine, b.nested([&] {
                        when(~(*wanted_).is(*present_), [&] {
@@ -43,10 +42,7 @@ class Overlayer : public Rewriter {
 
  private:
   void fetch(Node region, Node address, int size) {
-    for (int done = 0; done < size; done += spu::max_dma_size)
-      dma(spu::MFC_GET, region + done, address + done,
-          region.like(std::min(size - done, spu::max_dma_size)), region.like(spare_tag));
-    wait_for_tags(region.like(1 << spare_tag));
+    dma_and_wait(spu::MFC_GET, region, address, size);
     b.add(Order::code);
     present_.set(*wanted_);
   }

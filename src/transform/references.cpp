@@ -4,16 +4,12 @@
 
 #include <algorithm>
 
-#include "object/abi.hpp"
-
 namespace synth::transform {
 namespace {
 
 void find_slope(const Tree& tree, const Loop& loop, Reference& reference) {
-  const int width = size_of(object::size_dtype(tree.isa));
   LinearSum& sum = reference.rest;
-  sum.add(tree, reference.address, 1, width);
-  sum.add(tree, reference.index, reference.size(), width);
+  sum = LinearSum::address(tree, reference.address, reference.index, reference.size());
   const auto own = sum.terms.extract(loop.index);
   const Affine affine(tree, loop, {});
   if (affine.contains(reference.address) && affine.contains(reference.index) &&

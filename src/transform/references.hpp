@@ -32,8 +32,7 @@ struct Reference {
   }
   /// Its address in the new tree, for that index.
   [[nodiscard]] Node address_at(const Affine& affine, Node at) const {
-    const Node start = affine.at(address, at);
-    return start + affine.at(index, at).as(start.dtype()) * size();
+    return affine.address_at(address, index, size(), at);
   }
   /// Such as "the load of 'a'".
   [[nodiscard]] std::string describe(const Facts& facts) const;

@@ -5,15 +5,12 @@
 
 #include "synth/isa/spu.hpp"
 #include "synth/support/error.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
 
 using namespace kernel;
-
-Type in_memory(Type type) {
-  return {type.dtype == DType::boolean ? DType::uint8 : type.dtype, type.lanes};
-}
 
 /// Floats are left out, since an SPU rounds in its own way.
 bool add_derived(const Tree& tree, ValueId id, std::set<ValueId>& derived, int depth = 0) {
@@ -164,12 +161,10 @@ int largest_block(const std::vector<Region>& regions) {
   return size;
 }
 
-void put_in_block(Node block, int offset, Node value) {
-  store(block + offset, value.as(in_memory(value.type()).dtype));
-}
+void put_in_block(Node block, int offset, Node value) { store(block + offset, storable(value)); }
 
 Node take_from_block(Node block, int offset, Type type) {
-  return load(block + offset, in_memory(type)).as(type.dtype);
+  return load(block + offset, {stored_dtype(type.dtype), type.lanes}).as(type.dtype);
 }
 
 }  // namespace synth::transform

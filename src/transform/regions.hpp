@@ -8,11 +8,11 @@
 
 namespace synth::transform {
 
-/// What statements take from the code around it.
+/// What statements take from the code around them.
 struct Surroundings {
+  Surroundings() = default;
   Surroundings(const kernel::Tree& tree, const std::vector<const kernel::Statement*>& statements);
 
-  Surroundings() = default;
   void note_value(const kernel::Tree& tree, kernel::ValueId id);
 
   std::set<kernel::BlockId> blocks;  // their own
@@ -41,6 +41,9 @@ struct Region {
 /// The PPE mails an SPU the block's address, and then for each region its index plus one. The SPU
 /// answers each when it is done.
 inline constexpr int exit_command = 0;
+inline std::int64_t command_for(const Region& region, const std::vector<Region>& regions) {
+  return &region - regions.data() + 1;
+}
 
 /// Says in `facts` why a loop stays on the PPE.
 std::vector<Region> find_regions(const kernel::Tree& tree, kernel::Facts& facts);

@@ -46,6 +46,12 @@ VariableId Rewriter::variable(VariableId id) {
   return copy;
 }
 
+Node Rewriter::span_of(const Loop& loop) {
+  const Node begin = (*this)[loop.begin];
+  const Node end = (*this)[loop.end];
+  return loop.step > 0 ? end - begin : begin - end;
+}
+
 ValueId Rewriter::define(ValueId id) {
   Value copy = source[id];
   if (copy.op == Op::read) return b.read(variable(static_cast<VariableId>(copy.number)));
@@ -89,7 +95,6 @@ void Rewriter::copy_raw(const Raw& run) {
       instruction.rename(
           i, is_label ? labels_[instruction.operand(i)] : variable(instruction.operand(i)));
     }
-
     b.add_raw(instruction);
   }
 }
@@ -160,6 +165,13 @@ void Rewriter::copy(BlockId block) {
   }
   b.where = outer;
   b.space = 0;
+}
+
+bool is_innermost(const Tree& tree, const Loop& loop) {
+  bool has_loop = false;
+  tree.walk(loop.body,
+            [&](const Statement& each) { has_loop |= std::holds_alternative<For>(each.what); });
+  return !has_loop;
 }
 
 }  // namespace synth::transform

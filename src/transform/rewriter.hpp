@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel/node.hpp"
+#include "transform/affine.hpp"
 
 namespace synth::transform {
 
@@ -33,6 +34,12 @@ class Rewriter {
   void replace(ValueId id, Node copy) { values_[id] = copy.id(); }
   /// The copy of a variable of the source.
   VariableId variable(VariableId id);
+  Cell cell(VariableId id) { return {b, variable(id)}; }
+  /// How far a loop of the source goes in its direction; not positive if it has no trips.
+  Node span_of(const Loop& loop);
+  Affine affine_in(const Loop& loop) {
+    return {source, loop, [this](ValueId id) { return (*this)[id]; }};
+  }
   BlockId copy_nested(BlockId block) {
     return block == none ? none : b.nested([&] { copy(block); });
   }
@@ -50,5 +57,8 @@ class Rewriter {
   std::vector<VariableId> variables_;
   std::vector<int> labels_;
 };
+
+/// Whether the loop has no other Loop inside.
+bool is_innermost(const Tree& tree, const Loop& loop);
 
 }  // namespace synth::transform

@@ -9,6 +9,7 @@
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
 #include "transform/team.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -32,12 +33,11 @@ class LoopSharer : public Rewriter {
   void loop(const Loop& loop) override {
     if (!loop.parallel) return Rewriter::loop(loop);
     const Node begin = (*this)[loop.begin];
-    const Node end = (*this)[loop.end];
-    const Node span = (loop.step > 0 ? end - begin : begin - end).max(begin.like(0)).as_unsigned();
-    for (const auto& [id, op] : loop.reductions) start_partial({b, variable(id)}, op);
+    const Node span = span_of(loop).max(begin.like(0)).as_unsigned();
+    for (const auto& [id, op] : loop.reductions) start_partial(cell(id), op);
     const bool has_chunks = loop.sharing.schedule != Schedule::static_ || loop.sharing.chunk != 0;
     has_chunks ? share_chunks(loop, span) : share_once(loop, span);
-    for (const auto& [id, op] : loop.reductions) team_.combine({b, variable(id)}, op);
+    for (const auto& [id, op] : loop.reductions) team_.combine(cell(id), op);
   }
 
   /// The two distances are from the loop's beginning.
@@ -51,13 +51,13 @@ class LoopSharer : public Rewriter {
 
   void share_once(const Loop& loop, Node span) {
     const std::int64_t stride = std::abs(loop.step);
-    const Node round = team_.size().as(span.dtype()) * stride;
+    const Node round = worker_count(b).as(span.dtype()) * stride;
     Node share = (span + round - 1) / round * stride;
     // Long shares begin at whole lines, where buffers and vectors do best.
     constexpr int line = 128, long_share = 16 * line;
     if (stride == 1 && (loop.chooses_buffers || loop.simd != Loop::Simd::no))
       share = (share >= long_share).select((share + (line - 1)) & -line, share);
-    const Node skipped = (team_.rank().as(span.dtype()) * share).min(span);
+    const Node skipped = (worker_rank(b).as(span.dtype()) * share).min(span);
     copy_part(loop, skipped, (skipped + share).min(span));
   }
 
@@ -66,14 +66,14 @@ class LoopSharer : public Rewriter {
     const std::int64_t stride = std::abs(loop.step);
     const std::int64_t most = (span.width() == 32 ? INT32_MAX : INT64_MAX) / stride;
     const Node least = span.like(std::clamp<std::int64_t>(loop.sharing.chunk, 1, most) * stride);
-    const Node workers = team_.size().as(DType::uint32);
+    const Node workers = worker_count(b).as(DType::uint32);
     // A guided chunk is what is left, over two to four times the workers.
     Node shift = span.like(1);
     for (int count = 1; count < 64 && schedule == Schedule::guided; count *= 2)
       shift = shift + (workers > count).as(span.dtype());
     const Cell done(span.like(0));
     const Cell number(workers.like(0));  // of the chunk that begins there
-    const Cell ticket(team_.rank().as(DType::uint32) - workers);
+    const Cell ticket(worker_rank(b).as(DType::uint32) - workers);
     const auto chunk_end = [&] {
       const Node left = span - *done;
       const Node share =
@@ -97,10 +97,9 @@ class LoopSharer : public Rewriter {
     if (loop.reductions.empty()) team_.barrier();
   }
 
-  /// The value from before the loop must count once. For the other operators, twice is the same.
   void start_partial(const Cell& partial, Op op) {
-    if (op != Op::add && op != Op::mul && op != Op::xor_) return;
-    when(team_.rank() > 0, [&] { partial.set((*partial).like(op == Op::mul ? 1.0 : -0.0)); });
+    if (const auto neutral = neutral_start(op))
+      when(worker_rank(b) > 0, [&] { partial.set((*partial).like(*neutral)); });
   }
 
   Team team_{b};

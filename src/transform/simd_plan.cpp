@@ -49,8 +49,7 @@ class Planner {
                        throw Obstacle(fmt::format("line {} assigns a vector or a register", line));
                    },
                    [&](const Check& s) {
-                     if (affine.contains(s.index) && affine.is_invariant(s.extent))
-                       return plan_.checks.push_back(s);
+                     if (affine.contains(s)) return plan_.checks.push_back(s);
                      throw Obstacle(fmt::format("a subscript in line {} depends on data", line));
                    },
                    [](const StoreElement& /*s*/) {}, [](const If& /*s*/) {},

@@ -10,6 +10,8 @@
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
 #include "transform/simd_plan.hpp"
+#include "transform/unaligned.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -19,8 +21,7 @@ class Walk {
  public:
   Walk(const Reference& reference, Node start, int lanes, bool is_aligned)
       : start_(start), type_{reference.type.dtype, lanes}, is_aligned_(is_aligned) {
-    if (is_aligned || reference.is_store) return;
-    last_.emplace(quadword(start & ~15, start.like(0)));
+    if (!is_aligned && !reference.is_store) last_.emplace(quadword(start & ~15, start.like(0)));
   }
 
   /// Starts the loads that `load` will find, so that other strands' can follow at once.
@@ -58,8 +59,7 @@ class Walk {
     const Node skew = (((start_.as(DType::int32) - 1) & 15) + 1).as(DType::uint8).splat(16);
     const Node before = (newest_ ? *newest_ : *last_.value()).view(DType::uint8);
     const Node next = next_quadword(index);
-    const Node both = before.make(Op::permute, before.type(), next.view(DType::uint8).id(),
-                                  (skew.lane_numbers() + skew).id());
+    const Node both = permute_bytes(before, next.view(DType::uint8), skew.lane_numbers() + skew);
     newest_ = next;
     return both.view(type_.dtype);
   }
@@ -120,16 +120,12 @@ class Simdizer : public Rewriter {
     copy_loop(scalar, first + whole, begin + count);
   }
 
-  Affine affine() {
-    return {source, *loop_, [this](ValueId id) { return (*this)[id]; }};
-  }
+  Affine affine() { return affine_in(*loop_); }
 
   Node is_safe(Node begin, Node count) {
     Node safe = Node::of(b, DType::boolean, 1);
     for (const Check& check : plan_->checks) {
-      for (const Node at : {begin, begin + count - 1})
-        safe = safe &
-               (affine().at(check.index, at).as_unsigned() < (*this)[check.extent].as_unsigned());
+      for (const Node at : {begin, begin + count - 1}) safe = safe & affine().holds_at(check, at);
     }
     for (const auto& [store, other, may_coincide, may_lead] : plan_->pairs) {
       const Reference& x = plan_->references[store];
@@ -150,11 +146,10 @@ class Simdizer : public Rewriter {
   void run_vectors(Node first, Node count, int strands) {
     Totals totals;
     for (const auto& [id, op] : plan_->reductions) {
-      const Node old = *Cell(b, variable(id));
-      const bool counts_twice = op == Op::add || op == Op::mul || op == Op::xor_;
+      const Node old = *cell(id);
+      const auto neutral = neutral_start(op);
       for (int strand = 0; strand < strands; ++strand)
-        totals[id].emplace_back(
-            (counts_twice ? old.like(op == Op::mul ? 1.0 : -0.0) : old).splat(plan_->lanes));
+        totals[id].emplace_back((neutral ? old.like(*neutral) : old).splat(plan_->lanes));
     }
     Node all_aligned = Node::of(b, DType::boolean, 1);
     for (const Reference& own : plan_->references) {
@@ -171,7 +166,7 @@ class Simdizer : public Rewriter {
       Node lanes = *totals.at(id)[0];
       for (int strand = 1; strand < strands; ++strand)
         lanes = lanes.apply(op, *totals.at(id)[strand]);
-      const Cell own(b, variable(id));
+      const Cell own = cell(id);
       Node total = *own;
       for (int lane = 0; lane < plan_->lanes; ++lane) total = total.apply(op, lanes.lane(lane));
       own.set(total);

@@ -5,7 +5,6 @@
 // commands, so SPUs that write neighbouring bytes lose nothing, and no tag group is needed.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -14,6 +13,7 @@
 #include "transform/passes.hpp"
 #include "transform/references.hpp"
 #include "transform/rewriter.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 namespace {
@@ -46,8 +46,9 @@ class CacheExpander : public Rewriter {
         slot_(lines_.like(0)),
         tag_(lines_.like(0)),
         high_(lines_.like(0)),
-        spaces_{b.tree.add_space({"the cache's lines"}), b.tree.add_space({"its tags"}),
-                b.tree.add_space({"its dirty bits"})} {}
+        line_space_(b.tree.add_space({"the cache's lines"})),
+        tag_space_(b.tree.add_space({"its tags"})),
+        dirty_space_(b.tree.add_space({"its dirty bits"})) {}
 
  private:
   /// Whether any bit is set, as a word.
@@ -140,9 +141,8 @@ class CacheExpander : public Rewriter {
     std::vector<std::pair<Node, Node>> earlier;
     for (const SpaceInfo& space : source.spaces) {
       if (!space.is_cached || space.parameter < 0) continue;
-      const Node address(
-          b, b.declare({.op = Op::parameter, .type = {DType::int64}, .number = space.parameter}));
-      const Node high = address.shift_in_zeros(32).as(DType::int32);
+      const Node address = array_address(b, space.parameter);
+      const Node high = high_word(address);
       Node segment = high.like(space.parameter);
       for (const auto& [other_high, other] : earlier)
         segment = high.is(other_high).select(other, segment);
@@ -150,14 +150,10 @@ class CacheExpander : public Rewriter {
       segments_.emplace(space.parameter, segment);
       Node size = high.like(1);
       for (int axis = 0; axis < parameters[space.parameter].rank; ++axis)
-        size = size * Node(b, b.declare({.op = Op::extent,
-                                         .type = word,
-                                         .number = space.parameter * max_rank + axis}));
+        size = size * array_extent(b, space.parameter, axis);
       const Node room = ~address.as(DType::uint32) / size_of(parameters[space.parameter].dtype);
-      b.tree.messages.push_back(
-          fmt::format("array '{}' is cached, and so cannot exceed 4 GiB", space.name));
-      b.add(Check{(size.as_unsigned() > room).as(DType::int64).id(), address.like(1).id(),
-                  static_cast<int>(b.tree.messages.size()) - 1});
+      add_check((size.as_unsigned() > room).as(DType::int64), address.like(1),
+                fmt::format("array '{}' is cached, and so cannot exceed 4 GiB", space.name));
     }
   }
 
@@ -183,7 +179,7 @@ class CacheExpander : public Rewriter {
     const Node address = base.as(DType::int32) + segment * segment_shift +
                          (*this)[own.index].as(DType::int32) * own.size();
     b.where = {object::overhead::lookup, 1};
-    b.space = spaces_[1];
+    b.space = tag_space_;
     const Node tag =
         address.make(Op::native, word, segment.id(), address.like(line - 1).id(), spu::selb.index);
     const Node tags = tags_.make(Op::load, words, set_of(address).id());
@@ -195,22 +191,13 @@ class CacheExpander : public Rewriter {
     const BlockId nothing = b.nested([] {});
     b.add(If{is_hit.id(), nothing, b.nested([&] {
                tag_.set(tag);
-               high_.set(high_word(own));
+               high_.set(high_word(parameter >= 0 ? array_address(b, parameter) : base));
                b.add(Call{miss_routine});
                way.set(*tag_);
              }),
              If::Kind::seldom_fails});
-    b.space = spaces_[0];
+    b.space = line_space_;
     return {*way, address & (sets_ * line - 1)};
-  }
-
-  Node high_word(const Reference& own) {
-    const int parameter = source.space(own.statement->space).parameter;
-    const Node address =
-        parameter >= 0
-            ? Node(b, b.declare({.op = Op::parameter, .type = {DType::int64}, .number = parameter}))
-            : (*this)[own.address];
-    return address.shift_in_zeros(32).as(DType::int32);
   }
 
   ValueId define(ValueId id) override {
@@ -238,7 +225,7 @@ class CacheExpander : public Rewriter {
     b.where = statement.where;
     store(way + offset, (*this)[own->value]);
     b.where = {object::overhead::write_back, 1};
-    b.space = spaces_[2];
+    b.space = dirty_space_;
     const std::array last_bits{Scalar::of(0), Scalar::of(0), Scalar::of(0),
                                Scalar::of((1 << own->size()) - 1)};
     const Node shift = ~offset & (line - own->size());
@@ -256,7 +243,7 @@ class CacheExpander : public Rewriter {
   const Node lines_, dirty_, tags_, turns_, log_, highs_, scratch_;
   // The length of the log, and what the routines take and give
   const Cell filled_, slot_, tag_, high_;
-  const std::array<Space, 3> spaces_;
+  const Space line_space_, tag_space_, dirty_space_;
   std::map<int, Node> segments_;  // by parameter
 };
 

@@ -151,7 +151,6 @@ class Splitter : public Rewriter {
 
   Parts split(const Value& value) {
     const int size = stored_size(value.type);
-
     const Type own = register_type(value.type.dtype, size);
     Parts result{{}, size};
     switch (value.op) {

@@ -4,6 +4,7 @@
 #include "object/abi.hpp"
 #include "synth/isa/spu.hpp"
 #include "transform/dma.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform {
 
@@ -12,10 +13,7 @@ using namespace kernel;
 Team::Team(Builder& b)
     : b_(b), round_(Node::of(b, DType::int32, 0)), tickets_(Node::of(b, DType::uint32, 0)) {}
 
-Node Team::value(Op op) const {
-  return {b_,
-          b_.declare({op, {op == Op::workspace ? DType::int64 : object::size_dtype(b_.tree.isa)}})};
-}
+Node Team::workspace() const { return {b_, b_.declare({Op::workspace, {DType::int64}})}; }
 
 void Team::order(Order kind) {
   if (b_.tree.isa == Isa::ppc) b_.add(kind);
@@ -33,7 +31,7 @@ Node Team::fetch(Node line, Type type) {
 
 Node Team::take_ticket() {
   b_.tree.signature.takes_workspace = true;
-  const Node counter = value(Op::workspace) + object::workspace_tickets;
+  const Node counter = workspace() + object::workspace_tickets;
   const Cell ticket(*tickets_);
   repeat_while(
       b_,
@@ -50,19 +48,18 @@ void Team::meet(const std::optional<Cell>& variable, Op op) {
   b_.tree.signature.takes_workspace = true;
   if (b_.tree.isa == Isa::spu && !local_line_)
     local_line_ = allocate(b_, "the line that workers meet through", 128);
-  const auto storable = [](Node x) { return x.dtype() == DType::boolean ? x.as(DType::uint8) : x; };
   if (b_.tree.isa == Isa::spu) b_.add(Order::memory);
-  when(size() > 1, [&] {
+  when(worker_count(b_) > 1, [&] {
     round_.set(*round_ + 1);
     const Node round = *round_;
     const Node first =
-        value(Op::workspace) + (((round & 1) << 8) + object::workspace_shares).as(DType::int64);
-    const Node own = first + rank().as(DType::int64) * object::workspace_share;
+        workspace() + (((round & 1) << 8) + object::workspace_shares).as(DType::int64);
+    const Node own = first + worker_rank(b_).as(DType::int64) * object::workspace_share;
     if (variable) publish(own + 128, storable(**variable));
     order(Order::memory);
     publish(own, round);
     const Cell other(first);
-    const Cell left(size());
+    const Cell left(worker_count(b_));
     repeat(left, 1, b_, [&] {
       repeat_while(
           b_, [&] { return ~fetch(*other, round.type()).is(round); }, [&] { order(Order::pause); });

@@ -15,9 +15,6 @@ class Team {
   /// Call at the start of the kernel.
   explicit Team(kernel::Builder& b);
 
-  [[nodiscard]] kernel::Node rank() const { return value(kernel::Op::rank); }
-  [[nodiscard]] kernel::Node size() const { return value(kernel::Op::workers); }
-
   void barrier() { meet(std::nullopt, kernel::Op::add); }
   /// Leaves every worker with the workers' values combined in rank order.
   void combine(const kernel::Cell& variable, kernel::Op op) { meet(variable, op); }
@@ -27,7 +24,7 @@ class Team {
   void end_tickets(kernel::Node count) { tickets_.set(*tickets_ + count); }
 
  private:
-  [[nodiscard]] kernel::Node value(kernel::Op op) const;
+  [[nodiscard]] kernel::Node workspace() const;
   void meet(const std::optional<kernel::Cell>& variable, kernel::Op op);
   void publish(kernel::Node line, kernel::Node value);
   kernel::Node fetch(kernel::Node line, Type type);

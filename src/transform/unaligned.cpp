@@ -7,14 +7,13 @@ using namespace kernel;
 
 constexpr Type quadword{DType::uint8, 16};
 
-/// The address's low four bits, in every byte.
+}  // namespace
+
 Node skew_of(Node address) { return (address.as(DType::uint8) & 15).splat(16); }
 
-Node permute(Node first, Node second, Node control) {
+Node permute_bytes(Node first, Node second, Node control) {
   return first.make(Op::permute, quadword, second.id(), control.id());
 }
-
-}  // namespace
 
 Node load_unaligned(Node address, Node start, Type type) {
   const int per_register = 16 / size_of(type.dtype);
@@ -26,7 +25,8 @@ Node load_unaligned(Node address, Node start, Type type) {
   }
   const Node skew = skew_of(start);
   const Node first = load(address, quadword);
-  return permute(first, load(address + 15, quadword), skew.lane_numbers() + skew).view(type.dtype);
+  return permute_bytes(first, load(address + 15, quadword), skew.lane_numbers() + skew)
+      .view(type.dtype);
 }
 
 void store_unaligned(Node address, Node start, Node value) {
@@ -41,7 +41,7 @@ void store_unaligned(Node address, Node start, Node value) {
   Builder& b = address.builder();
   const Node skew = skew_of(start);
   const Node bytes = value.view(DType::uint8);
-  const Node rotated = permute(bytes, bytes, (skew.lane_numbers() - skew) & 15);
+  const Node rotated = permute_bytes(bytes, bytes, (skew.lane_numbers() - skew) & 15);
   if (b.tree.isa == Isa::ppc) {
     // Another thread may own the neighbouring bytes, so none of them is written back.
     const int lane_size = std::min(size, 4);

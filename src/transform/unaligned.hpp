@@ -5,6 +5,11 @@
 
 namespace synth::transform {
 
+/// The address's low four bits, in every byte.
+kernel::Node skew_of(kernel::Node address);
+/// The bytes of two quadwords that `control` picks.
+kernel::Node permute_bytes(kernel::Node first, kernel::Node second, kernel::Node control);
+
 /// For a vector that fills whole registers. `start` has the same low four bits as `address`, and
 /// does not change in the loop.
 kernel::Node load_unaligned(kernel::Node address, kernel::Node start, Type type);

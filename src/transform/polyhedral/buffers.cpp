@@ -11,11 +11,11 @@ namespace {
 
 constexpr std::size_t most_buffers = 24;
 
-const Use& use_of(const Model& model, std::pair<int, int> member) {
-  return model.pieces[member.first].action->uses[member.second];
+const Use& use_of(const Model& model, Member member) {
+  return model.pieces[member.piece].action->uses[member.use];
 }
 
-void add_member(const Model& model, Buffer& buffer, std::pair<int, int> member) {
+void add_member(const Model& model, Buffer& buffer, Member member) {
   buffer.members.push_back(member);
   buffer.reads |= use_of(model, member).reads;
   buffer.writes |= use_of(model, member).writes;
@@ -26,10 +26,10 @@ isl::set footprint(const Plan& plan, const Buffer& buffer, std::span<const Coord
                    bool Use::*kind = nullptr) {
   // The neighbours of a stencil merge more easily as subscripts than as sets.
   std::map<int, isl::map> uses;
-  for (const auto& member : buffer.members) {
+  for (const Member member : buffer.members) {
     if (kind != nullptr && !(use_of(*plan.model, member).*kind)) continue;
-    const isl::map& own = plan.model->pieces[member.first].uses[member.second];
-    const auto [known, is_new] = uses.try_emplace(member.first, own);
+    const isl::map& own = plan.model->pieces[member.piece].uses[member.use];
+    const auto [known, is_new] = uses.try_emplace(member.piece, own);
     if (!is_new) known->second = known->second.unite(own);
   }
   std::optional<isl::set> all;
@@ -44,9 +44,9 @@ isl::set footprint(const Plan& plan, const Buffer& buffer, std::span<const Coord
 isl::union_map meetings(const Model& model, const Buffer& from, const Buffer& to) {
   isl::union_map writes = isl::union_map::empty(model.ctx);
   isl::union_map uses = writes;
-  for (const auto& member : from.members) {
+  for (const Member member : from.members) {
     if (use_of(model, member).writes)
-      writes = writes.unite(model.pieces[member.first].uses[member.second]);
+      writes = writes.unite(model.pieces[member.piece].uses[member.use]);
   }
   for (const auto& [piece, use] : to.members) uses = uses.unite(model.pieces[piece].uses[use]);
   return writes.apply_range(uses.reverse());
@@ -54,30 +54,36 @@ isl::union_map meetings(const Model& model, const Buffer& from, const Buffer& to
 
 /// Whether one run of an action may write an element through one buffer, and then use the other.
 bool meet_at_once(const Model& model, const Buffer& from, const Buffer& to) {
-  for (const auto& write : from.members) {
-    const Piece& own = model.pieces[write.first];
+  for (const Member write : from.members) {
+    const Piece& own = model.pieces[write.piece];
     for (const auto& [piece, use] : to.members) {
-      if (piece == write.first && use > write.second && use_of(model, write).writes &&
-          !own.uses[use].intersect(own.uses[write.second]).intersect_domain(own.domain).is_empty())
+      if (piece == write.piece && use > write.use && use_of(model, write).writes &&
+          !own.uses[use].intersect(own.uses[write.use]).intersect_domain(own.domain).is_empty())
         return true;
     }
   }
   return false;
 }
 
+std::optional<isl::fixed_box> bounded_box(const Plan& plan, const Buffer& buffer,
+                                          std::span<const Coordinate> path) {
+  const isl::fixed_box box = footprint(plan, buffer, path).simple_fixed_box_hull();
+  return box.is_valid() ? std::optional(box) : std::nullopt;
+}
+
 double volume(const Plan& plan, const Buffer& buffer, const Path& path) {
-  const auto box = box_of(plan, buffer, path);
+  const auto box = bounded_box(plan, buffer, path);
   double elements = box ? 1 : HUGE_VAL;
   for (const int size : box ? sizes_of(*box) : std::vector<int>()) elements *= size;
   return elements;
 }
 
-void add_use(const Plan& plan, Task& task, std::pair<int, int> member) {
+void add_use(const Plan& plan, Task& task, Member member) {
   const Use& use = use_of(*plan.model, member);
   Buffer alone{.array = use.array, .key = task.path.size()};
   add_member(*plan.model, alone, member);
-  const auto is_near = [&](std::pair<int, int> other) {
-    return other.first == member.first &&
+  const auto is_near = [&](Member other) {
+    return other.piece == member.piece &&
            std::ranges::equal(use.subscripts, use_of(*plan.model, other).subscripts,
                               [](const LinearSum& x, const LinearSum& y) {
                                 return x.terms == y.terms && std::abs(x.constant - y.constant) <= 4;
@@ -130,10 +136,6 @@ void add_scalar(Plan& plan, int array) {
   }
 }
 
-bool is_scalar(const Plan& plan, const Buffer& buffer) {
-  return plan.model->nest.arrays[buffer.array].is_scalar();
-}
-
 /// A buffer stays for as long as that costs no more room.
 std::size_t shortest_key(const Plan& plan, const Task& task, const Buffer& buffer) {
   const double own = volume(plan, buffer, task.path);
@@ -146,13 +148,12 @@ std::size_t shortest_key(const Plan& plan, const Task& task, const Buffer& buffe
 }
 
 void shape(const Plan& plan, const Task& task, Buffer& buffer) {
-  const Array& array = plan.model->nest.arrays[buffer.array];
+  const Array& array = plan.array_of(buffer);
   const auto path = std::span(task.path).first(buffer.key);
-  const auto box = box_of(plan, buffer, path);
-  if (!box) throw Obstacle("a tile's part of " + array.name + " has no bound");
-  buffer.sizes = sizes_of(*box);
+  const isl::fixed_box box = box_of(plan, buffer, path);
+  buffer.sizes = sizes_of(box);
   buffer.origin.clear();
-  const isl::multi_aff origin = box->offset();
+  const isl::multi_aff origin = box.offset();
   for (int axis = 0; axis < array.rank; ++axis)
     buffer.origin.push_back(builder_for(origin.space()).expr_from(isl::pw_aff(origin.at(axis))));
   const isl::pw_aff skew = origin.at(array.rank - 1).mod(array.lanes());
@@ -179,10 +180,11 @@ void shape(const Plan& plan, const Task& task, Buffer& buffer) {
 
 }  // namespace
 
-std::optional<isl::fixed_box> box_of(const Plan& plan, const Buffer& buffer,
-                                     std::span<const Coordinate> path) {
-  const isl::fixed_box box = footprint(plan, buffer, path).simple_fixed_box_hull();
-  return box.is_valid() ? std::optional(box) : std::nullopt;
+isl::fixed_box box_of(const Plan& plan, const Buffer& buffer, std::span<const Coordinate> path) {
+  const auto box = bounded_box(plan, buffer, path);
+  if (!box)
+    throw Obstacle("a tile's part of " + plan.array_of(buffer).describe() + " has no bound");
+  return *box;
 }
 
 std::vector<int> sizes_of(const isl::fixed_box& box) {
@@ -198,7 +200,7 @@ void group_uses(Plan& plan) {
   for (int array = 0; array < std::ssize(nest.arrays); ++array) {
     if (nest.arrays[array].is_scalar()) add_scalar(plan, array);
   }
-  for (Dimension& dimension : plan.dimensions) dimension.size = dimension.is_tiled ? trial_size : 1;
+  plan.reset_sizes();
   std::set<std::pair<int, int>> written;  // by phase and array
   for (Task& task : plan.tasks) {
     for (const int piece : task.pieces) {
@@ -258,7 +260,7 @@ void lay_out_buffers(Plan& plan) {
   }
   for (Task& task : plan.tasks) {
     for (Buffer& buffer : task.buffers) {
-      if (!is_scalar(plan, buffer)) continue;
+      if (!plan.array_of(buffer).is_scalar()) continue;
       if (!places.contains(buffer.array))
         places[buffer.array] = take(bases[task.phase], buffer.bytes, margins[buffer.array]);
       buffer.places.fill(places[buffer.array]);
@@ -268,7 +270,7 @@ void lay_out_buffers(Plan& plan) {
   for (Task& task : plan.tasks) {
     int used = bases[task.phase];
     for (Buffer& buffer : task.buffers) {
-      if (is_scalar(plan, buffer)) continue;
+      if (plan.array_of(buffer).is_scalar()) continue;
       buffer.list_offset = (buffer.bytes + buffer.margin + 15) & -16;
       const int lists = buffer.is_exact ? 0 : 16 * buffer.rows();
       for (int& place : buffer.places)

@@ -1,4 +1,6 @@
 #include "transform/polyhedral/compute.hpp"
+#include "transform/unaligned.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform::polyhedral {
 namespace {
@@ -29,9 +31,7 @@ class Instance {
     const auto found = values_.find(id);
     return found != values_.end() ? found->second : tile_.outer(id).splat(lanes_);
   }
-  void save(int use, Node saved) const {
-    save_(use, saved.dtype() == DType::boolean ? saved.as(DType::uint8) : saved);
-  }
+  void save(int use, Node saved) const { save_(use, storable(saved)); }
 
   void define(ValueId id) {
     if (!action_.needed.contains(id)) return;
@@ -83,7 +83,7 @@ class Instance {
 class Places {
  public:
   Places(const Tile& tile, int piece)
-      : action(*tile.plan.model->pieces[piece].action), tile_(tile), piece_(piece) {}
+      : action(tile.plan.action_of(piece)), tile_(tile), piece_(piece) {}
 
   [[nodiscard]] int buffer(int use) const { return tile_.task.buffer_of(piece_, use); }
   [[nodiscard]] DType dtype(int use) const {
@@ -91,7 +91,7 @@ class Places {
   }
   /// In bytes, for each 1 of the index at that position, which may be none.
   [[nodiscard]] std::int64_t stride(int use, int index) const {
-    return index != none ? offset(use).terms[action.indices[index]] : 0;
+    return index != none ? offset(use).factor_of(action.indices[index]) : 0;
   }
 
   [[nodiscard]] Node address(int use, const std::vector<Node>& indices) const {
@@ -233,10 +233,10 @@ class BlockWriter {
   [[nodiscard]] Node spread(int use, Node address, Node start) const {
     const int size = size_of(places_.dtype(use));
     if (shape_.lanes * size != 16) return places_.load(use, address, 1).splat(shape_.lanes);
-    const Node skew = (start.as(DType::uint8) & 15).splat(16);
+    const Node skew = skew_of(start);
     const Node bytes = places_.load(use, address, shape_.lanes).view(DType::uint8);
     const Node control = skew | (skew.lane_numbers() & (size - 1));
-    return bytes.make(Op::permute, bytes.type(), bytes.id(), control.id()).view(places_.dtype(use));
+    return permute_bytes(bytes, bytes, control).view(places_.dtype(use));
   }
 
   void write_steps(Node first, Node count, int steps) {
@@ -295,7 +295,7 @@ void compute(const Tile& tile) {
         .run(indices);
   };
   for (const Sweep& sweep : tile.task.sweeps) {
-    tile.b.where = tile.plan.model->pieces[sweep.pieces[0]].action->body.back()->where;
+    tile.b.where = tile.plan.action_of(sweep.pieces[0]).where();
     const Node is_box = sweep.tile ? writer.truth(sweep.tile->applies.value())
                                    : Node::of(tile.b, DType::boolean, 0);
     when(is_box, [&] { BlockWriter(tile, sweep.pieces[0], sweep.tile.value(), writer).write(); });

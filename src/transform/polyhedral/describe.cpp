@@ -43,7 +43,7 @@ std::string schedule_of(const Plan& plan, const Task& task, int piece) {
 void describe_buffers(const Plan& plan, const Task& task, Where where, Facts& facts) {
   int moved = 0;
   for (const Buffer& buffer : task.buffers) {
-    const Array& array = plan.model->nest.arrays[buffer.array];
+    const Array& array = plan.array_of(buffer);
     const int bytes = buffer.rows() * buffer.sizes.back() * size_of(array.dtype);
     const bool stays = buffer.key < task.path.size();
     if (!array.is_scalar() && !stays) moved += bytes * (int{buffer.reads} + int{buffer.writes});
@@ -51,7 +51,7 @@ void describe_buffers(const Plan& plan, const Task& task, Where where, Facts& fa
                       : !buffer.writes  ? "fetched"
                       : buffer.reads    ? "fetched and put back"
                                         : "put back";
-    facts.remark(where, fmt::format("{} has a buffer of {} ({} bytes), {}{}", array.name,
+    facts.remark(where, fmt::format("{} has a buffer of {} ({} bytes), {}{}", array.describe(),
                                     fmt::join(buffer.sizes, "x"), bytes, way,
                                     stays && !array.is_scalar() ? ", and kept across tiles" : ""));
   }
@@ -67,15 +67,13 @@ void describe(const Plan& plan, Facts& facts) {
       plan.model->nest.where,
       fmt::format("the nest is affine, and runs on the SPUs with {} bytes of buffers", plan.bytes));
   for (const Task& task : plan.tasks) {
-    const auto place_of = [&](int piece) {
-      return plan.model->pieces[piece].action->body.back()->where;
-    };
     for (const int piece : task.pieces)
-      facts.remark(place_of(piece), "the schedule is " + schedule_of(plan, task, piece));
-    describe_buffers(plan, task, place_of(task.pieces.back()), facts);
+      facts.remark(plan.action_of(piece).where(),
+                   "the schedule is " + schedule_of(plan, task, piece));
+    describe_buffers(plan, task, plan.action_of(task.pieces.back()).where(), facts);
     for (const Sweep& sweep : task.sweeps) {
       if (!sweep.tile) continue;
-      facts.remark(place_of(sweep.pieces[0]),
+      facts.remark(plan.action_of(sweep.pieces[0]).where(),
                    fmt::format("{}x{} totals stay in registers", sweep.tile->rows,
                                sweep.tile->columns * sweep.tile->lanes));
     }

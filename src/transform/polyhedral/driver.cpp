@@ -1,8 +1,10 @@
 #include "transform/polyhedral/driver.hpp"
 
-#include "object/abi.hpp"
 #include "transform/dma.hpp"
+#include "transform/polyhedral/argument.hpp"
 #include "transform/polyhedral/compute.hpp"
+#include "transform/polyhedral/routine.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform::polyhedral {
 namespace {
@@ -32,12 +34,11 @@ struct Context {
     return room + (((plan.bytes + 15) & -16) + 16 * slot);
   }
   [[nodiscard]] Node get(int slot, DType dtype = DType::int32) const {
-    const DType stored = dtype == DType::boolean ? DType::uint8 : dtype;
+    const DType stored = stored_dtype(dtype);
     return load(address_of(slot), {stored, 16 / size_of(stored)}).lane(0).as(dtype);
   }
   void set(int slot, Node value) const {
-    if (value.dtype() == DType::boolean) value = value.as(DType::uint8);
-    store(address_of(slot), value.splat(16 / size_of(value.dtype())));
+    store(address_of(slot), storable(value).splat(16 / size_of(value.dtype())));
   }
   /// `visit` gets the variable, its slot and its type.
   void each_total(const auto& visit) const {
@@ -53,7 +54,7 @@ class Box {
   Box(const Context& context, const Buffer& buffer, const std::vector<Node>& coordinates, Node half)
       : context_(context),
         buffer_(buffer),
-        array_(context.plan.model->nest.arrays[buffer.array]),
+        array_(context.plan.array_of(buffer)),
         writer_(context.b(), DType::int32, context.outside.value, coordinates),
         local_(context.room + half.select(context.room.like(buffer.places[1]),
                                           context.room.like(buffer.places[0]))) {
@@ -94,7 +95,7 @@ class Box {
 
  private:
   [[nodiscard]] Argument argument() const { return {context_.b(), array_, context_.source}; }
-  [[nodiscard]] Node high() const { return argument().address.shift_in_zeros(32).as(DType::int32); }
+  [[nodiscard]] Node high() const { return high_word(argument().address); }
   [[nodiscard]] Node low(const std::vector<Node>& element) const {
     const Argument far = argument();
     Node sum = far.address.as(DType::int32);
@@ -193,8 +194,7 @@ class Step {
 
   void each_moved(const std::function<void(int, const Buffer&)>& visit) const {
     for (int i = 0; i < std::ssize(task_.buffers); ++i) {
-      if (!context_.plan.model->nest.arrays[task_.buffers[i].array].is_scalar())
-        visit(i, task_.buffers[i]);
+      if (!context_.plan.array_of(task_.buffers[i]).is_scalar()) visit(i, task_.buffers[i]);
     }
   }
 
@@ -216,16 +216,13 @@ class Step {
   void finish_last() {
     Builder& b = context_.b();
     const Where outer = b.where;
-
     each_moved([&](int i, const Buffer& buffer) {
       if (buffer.reads) when(has(context_.get(fetched), i), [&] { box(i, false).align(); });
     });
     Tile tile{b, context_.source, context_.plan, task_, context_.outside.value, last_};
     for (int i = 0; i < std::ssize(task_.buffers); ++i) {
-      const std::string& name = context_.plan.model->nest.arrays[task_.buffers[i].array].name;
       tile.bases.push_back(*Cell(box(i, false).base()));
-      tile.spaces.push_back(
-          b.tree.add_space({name.starts_with('\'') ? name.substr(1, name.size() - 2) : name}));
+      tile.spaces.push_back(b.tree.add_space({context_.plan.array_of(task_.buffers[i]).name}));
     }
     context_.each_total([&](VariableId id, int slot, DType dtype) {
       tile.totals.emplace(id, context_.get(slot, dtype));
@@ -286,8 +283,8 @@ class Driver {
   }
 
   void write(const Part& part, const std::vector<Node>& outer) {
-    const Node rank(b_, b_.declare({Op::rank, {DType::int32}}));
-    const Node workers(b_, b_.declare({Op::workers, {DType::int32}}));
+    const Node rank = worker_rank(b_);
+    const Node workers = worker_count(b_);
     const Cell until_turn(rank);
     in_phase_ |= part.is_phase;
     LoopWriter(b_, DType::int32, context_.outside.value, outer)
@@ -315,28 +312,6 @@ class Driver {
 
 }  // namespace
 
-Argument::Argument(Builder& b, const Array& array, const Tree& source)
-    : address(b,
-              b.declare({.op = Op::parameter, .type = {DType::int64}, .number = array.parameter})),
-      size(size_of(array.dtype)) {
-  for (int axis = 0; axis < source.signature.parameters[array.parameter].rank; ++axis) {
-    const Node extent(b, b.declare({.op = Op::extent,
-                                    .type = {object::size_dtype(b.tree.isa)},
-                                    .number = array.parameter * max_rank + axis}));
-    if (axis < array.rank) {
-      extents.push_back(extent);
-    } else {
-      extents[0] = extents[0] * extent;
-    }
-  }
-}
-
-Node Argument::pitch(int axis) const {
-  Node bytes = extents[0].like(size);
-  for (auto later = std::ssize(extents) - 1; later > axis; --later) bytes = extents[later] * bytes;
-  return bytes;
-}
-
 int bytes_for(const Plan& plan) {
   return plan.bytes + 16 * (1 + first_total + static_cast<int>(plan.model->nest.reductions.size()));
 }
@@ -354,8 +329,7 @@ std::function<void()> add_driver(const Tree& source, const Plan& plan, const Tra
     for (const auto& [id, op] : context.plan.model->nest.reductions)
       each.reductions.push_back({around.variable(id).id(), op});
     if (each.reductions.empty()) return whole({});
-    const Node workers(context.b(), context.b().declare({Op::workers, {DType::int32}}));
-    count_to(workers, each, [&](Node /*index*/, Loop& /*loop*/) {
+    count_to(worker_count(context.b()), each, [&](Node /*index*/, Loop& /*loop*/) {
       context.each_total([&](VariableId id, int slot, DType /*dtype*/) {
         context.set(slot, *around.variable(id));
       });

@@ -16,27 +16,6 @@ bool fits_int64(DType dtype) { return is_integer(dtype) && dtype != DType::uint6
 
 }  // namespace
 
-std::string name_of(ValueId id) { return fmt::format("v{}", id); }
-
-std::string text_of(const LinearSum& sum) {
-  std::string text = std::to_string(sum.constant);
-  for (const auto& [id, factor] : sum.terms)
-    text += fmt::format(" {} {}*{}", factor < 0 ? '-' : '+', std::abs(factor), name_of(id));
-  return text;
-}
-
-LinearSum combined(LinearSum sum, std::int64_t factor, const LinearSum& other) {
-  sum.constant += factor * other.constant;
-  for (const auto& [id, own] : other.terms) {
-    if ((sum.terms[id] += factor * own) == 0) sum.terms.erase(id);
-  }
-  return sum;
-}
-
-bool is_same_element(const Use& a, const Use& b) {
-  return a.array == b.array && std::ranges::equal(a.subscripts, b.subscripts, {}, text_of, text_of);
-}
-
 Forms::Forms(const Tree& tree, std::span<const Statement* const> loops, Nest& nest)
     : tree_(tree), nest_(nest) {
   std::set<int> written;

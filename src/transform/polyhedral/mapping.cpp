@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "transform/polyhedral/argument.hpp"
 #include "transform/polyhedral/driver.hpp"
 #include "transform/polyhedral/loops.hpp"
 
@@ -59,7 +60,7 @@ bool untile(Plan& plan, const Task& task) {
 bool fits(const Plan& plan, int room) {
   for (const Task& task : plan.tasks) {
     for (const Buffer& buffer : task.buffers) {
-      const int size = size_of(plan.model->nest.arrays[buffer.array].dtype);
+      const int size = size_of(plan.array_of(buffer).dtype);
       if (buffer.sizes.back() * size > longest_row || buffer.rows() > most_rows) return false;
     }
   }
@@ -86,7 +87,7 @@ Plan make_plan(const Model& model, const Band& schedule, bool may_skew, int room
     if (stuck != plan.tasks.end()) {
       if (untile(plan, *stuck)) continue;
       throw Obstacle(fmt::format("line {} reaches one element in two ways",
-                                 model.pieces[stuck->pieces[0]].action->line()));
+                                 plan.action_of(stuck->pieces[0]).where().line));
     }
     for (Task& task : plan.tasks) plan_sweeps(plan, task);
     lay_out_buffers(plan);

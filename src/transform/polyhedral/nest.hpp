@@ -20,6 +20,8 @@ struct Array {
   bool is_written = false;
 
   [[nodiscard]] bool is_scalar() const { return parameter == none; }
+  /// For the report.
+  [[nodiscard]] std::string describe() const { return is_scalar() ? name : "'" + name + "'"; }
   [[nodiscard]] int lanes() const { return 16 / size_of(dtype); }
 };
 
@@ -47,7 +49,7 @@ struct Action {
   std::map<ValueId, int> saves{};  // values that other actions borrow
   std::map<const Statement*, int> stores{};
 
-  [[nodiscard]] int line() const { return body.back()->where.line; }
+  [[nodiscard]] Where where() const { return body.back()->where; }
 };
 
 /// What must not happen if the mapped nest is to run.
@@ -74,7 +76,5 @@ Nest raise(const Tree& tree, std::span<const Statement* const> loops);
 /// In isl's notation
 std::string name_of(ValueId id);
 std::string text_of(const LinearSum& sum);
-/// `sum` plus `factor` times `other`
-LinearSum combined(LinearSum sum, std::int64_t factor, const LinearSum& other);
 
 }  // namespace synth::transform::polyhedral

@@ -19,7 +19,7 @@ class Placer {
     for (const Piece& piece : model_.pieces) {
       if (piece.action->indices.size() == depth && !shared_.contains(piece.action))
         throw Obstacle("dependences keep every loop around line " +
-                       std::to_string(piece.action->line()) + " in order");
+                       std::to_string(piece.action->where().line) + " in order");
     }
     return std::move(plan_);
   }
@@ -29,7 +29,7 @@ class Placer {
   struct Place {
     isl::union_map dependences;  // that the loops around have left open
     Path path{};
-    std::size_t sequential = 0, shared = 0;
+    std::size_t shared = 0;
   };
 
   /// Leaves out the dimensions that follow from earlier ones.
@@ -100,7 +100,6 @@ class Placer {
 
   Part phase(const Band& band, Place place, std::size_t outer) {
     ++phases_;
-    place.sequential = outer;
     place.shared = place.path.size();
     for (const int piece : band.pieces) {
       if (place.path.size() > outer) shared_.insert(model_.pieces[piece].action);
@@ -147,8 +146,7 @@ class Placer {
     place.dependences = model_.among(place.dependences, band.pieces);
     if (can_be_tiled(band, place)) {
       while (!band.dimensions.empty()) take(band, 0, place, {{}, true});
-      plan_.tasks.push_back(
-          {band.pieces, place.path, place.sequential, place.shared, outer, phases_});
+      plan_.tasks.push_back({band.pieces, place.path, place.shared, outer, phases_});
       return {band.pieces, place.path, outer, false, {}, static_cast<int>(plan_.tasks.size()) - 1};
     }
     take_parallel(band, place, false);

@@ -21,15 +21,15 @@ LinearSum Buffer::offset_of(const Use& use) const {
   return offset;
 }
 
-isl::pw_aff Plan::value_on(int piece, int dimension) const {
-  return on_piece(dimensions[dimension].value, model->pieces[piece]);
-}
-
 int Task::buffer_of(int piece, int use) const {
   const auto found = std::ranges::find_if(buffers, [&](const Buffer& buffer) {
-    return std::ranges::count(buffer.members, std::pair(piece, use)) != 0;
+    return std::ranges::count(buffer.members, Member{piece, use}) != 0;
   });
   return static_cast<int>(found - buffers.begin());
+}
+
+void Plan::reset_sizes() {
+  for (Dimension& dimension : dimensions) dimension.size = dimension.is_tiled ? trial_size : 1;
 }
 
 std::vector<int> Plan::tiled(const Task& task) const {
@@ -51,6 +51,10 @@ isl::union_pw_aff Plan::value_of(const Coordinate& coordinate) const {
     sum = sum ? sum->add(tile) : tile;
   }
   return sum.value();
+}
+
+isl::pw_aff Plan::value_on(int piece, int dimension) const {
+  return on_piece(dimensions[dimension].value, model->pieces[piece]);
 }
 
 isl::union_map Plan::within(isl::union_map relation, std::span<const Coordinate> path) const {

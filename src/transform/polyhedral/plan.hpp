@@ -34,10 +34,18 @@ struct Part {  // NOLINT(*-exception-escape): isl's objects move by copying
   std::optional<isl::ast_node> code{};
 };
 
+/// One use of one piece.
+struct Member {
+  int piece;
+  int use;
+
+  bool operator==(const Member&) const = default;
+};
+
 /// A box of an array in the local store.
 struct Buffer {  // NOLINT(*-exception-escape): isl's objects move by copying
   int array;
-  std::vector<std::pair<int, int>> members{};  // pieces, and their uses
+  std::vector<Member> members{};
   bool reads = false;
   bool writes = false;
   /// If the phase writes the array, only the elements that are used may move.
@@ -68,6 +76,7 @@ struct RegisterTile {  // NOLINT(*-exception-escape): isl's objects move by copy
   int along = none, down = none, across = none;
   int rows = 1, columns = 1, lanes = 1;
   std::optional<isl::ast_expr> applies{};  // whether the tile's points fill a box
+  bool always_applies = false;
   std::vector<std::array<isl::ast_expr, 2>> bounds{};
 };
 
@@ -83,9 +92,8 @@ struct Sweep {
 struct Task {
   std::vector<int> pieces;  // in order
   Path path;
-  std::size_t sequential;  // coordinates around its phase
-  std::size_t shared;      // with those of the phase
-  std::size_t settled;     // and those that other tasks have too
+  std::size_t shared;   // coordinates of its phase, and around that
+  std::size_t settled;  // and those that other tasks have too
   int phase;
   std::vector<Buffer> buffers{};
   bool is_pipelined = true;  // the next one's fetch may pass its put
@@ -101,6 +109,12 @@ struct Plan {
   std::vector<Task> tasks{};
   int bytes = 0;
 
+  [[nodiscard]] const Action& action_of(int piece) const { return *model->pieces[piece].action; }
+  [[nodiscard]] const Array& array_of(const Buffer& buffer) const {
+    return model->nest.arrays[buffer.array];
+  }
+  /// Sets the tiled dimensions to `trial_size`.
+  void reset_sizes();
   /// The dimensions along which a tile of the task may be longer than 1.
   [[nodiscard]] std::vector<int> tiled(const Task& task) const;
   [[nodiscard]] isl::union_pw_aff value_of(const Coordinate& coordinate) const;
@@ -140,9 +154,8 @@ void lay_out_buffers(Plan& plan);
 /// Adds to the report. In describe.cpp.
 void describe(const Plan& plan, Facts& facts);
 
-/// The extents of a buffer for tiles on that path. Nothing if they have no bound.
-std::optional<isl::fixed_box> box_of(const Plan& plan, const Buffer& buffer,
-                                     std::span<const Coordinate> path);
+/// The extents of a buffer for tiles on that path. Throws an Obstacle if they have no bound.
+isl::fixed_box box_of(const Plan& plan, const Buffer& buffer, std::span<const Coordinate> path);
 std::vector<int> sizes_of(const isl::fixed_box& box);
 /// The dimension along which all the pieces can run on vectors, or none.
 int vector_dimension(const Plan& plan, const Task& task, const std::vector<int>& pieces);

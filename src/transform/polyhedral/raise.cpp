@@ -7,6 +7,7 @@
 
 #include "transform/polyhedral/forms.hpp"
 #include "transform/references.hpp"
+#include "transform/values.hpp"
 
 namespace synth::transform::polyhedral {
 namespace {
@@ -152,7 +153,7 @@ class Raiser {
         variable_ends[variable_of(tree_, each)] = i;
         if (std::holds_alternative<For>(each.what))
           refuse(each, "a loop under a condition that is not affine");
-        if (const auto* check = std::get_if<Check>(&each.what)) add_check(each, *check, place);
+        if (const auto* check = std::get_if<Check>(&each.what)) note_check(each, *check, place);
       });
     }
     Action action = place;
@@ -179,7 +180,7 @@ class Raiser {
     }
   }
 
-  void add_check(const Statement& statement, const Check& check, const Action& place) {
+  void note_check(const Statement& statement, const Check& check, const Action& place) {
     const auto index = forms_.linear(check.index);
     const auto extent = forms_.linear(check.extent);
     if (index && extent) {
@@ -193,9 +194,8 @@ class Raiser {
   }
 
   int add_scalar(const Action& home, DType dtype) {
-    nest_.arrays.push_back({fmt::format("the scalar of line {}", home.line()), none,
-                            dtype == DType::boolean ? DType::uint8 : dtype,
-                            static_cast<int>(home.indices.size()), true});
+    nest_.arrays.push_back({fmt::format("the scalar of line {}", home.where().line), none,
+                            stored_dtype(dtype), static_cast<int>(home.indices.size()), true});
     return static_cast<int>(nest_.arrays.size()) - 1;
   }
 
@@ -264,8 +264,7 @@ class Raiser {
     const int rank = is_flat ? 1 : tree_.signature.parameters[space.parameter].rank;
     auto array = std::ranges::find(nest_.arrays, space.parameter, &Array::parameter);
     if (array == nest_.arrays.end())
-      array = nest_.arrays.insert(array,
-                                  {"'" + space.name + "'", space.parameter, own.type.dtype, rank});
+      array = nest_.arrays.insert(array, {space.name, space.parameter, own.type.dtype, rank});
     array->is_written |= own.is_store;
     Use use{static_cast<int>(array - nest_.arrays.begin()), std::vector<LinearSum>(rank),
             own.is_store, !own.is_store || is_conditional};

@@ -8,11 +8,6 @@
 namespace synth::transform::polyhedral {
 namespace {
 
-std::int64_t factor_of(const LinearSum& sum, ValueId index) {
-  const auto found = sum.terms.find(index);
-  return found != sum.terms.end() ? found->second : 0;
-}
-
 /// How a use moves as the indices change by `step`.
 enum class Motion : std::uint8_t { none, next_element, other };
 
@@ -21,7 +16,7 @@ Motion motion_of(const Action& action, const Use& use, const std::vector<std::in
   for (const LinearSum& sum : use.subscripts) {
     std::int64_t change = 0;
     for (std::size_t i = 0; i < step.size(); ++i)
-      change += step[i] * factor_of(sum, action.indices[i]);
+      change += step[i] * sum.factor_of(action.indices[i]);
     if (change == 0) continue;
     if (change != 1 || &sum != &use.subscripts.back()) return Motion::other;
     motion = Motion::next_element;
@@ -45,11 +40,10 @@ class TilePlanner {
       : plan_(plan),
         task_(task),
         piece_(piece),
-        action_(*plan.model->pieces[piece].action),
+        action_(plan.action_of(piece)),
         points_(plan.points(piece, task.path).coalesce()) {}
 
-  /// Sets `always` if no tile needs the plain loops.
-  std::optional<RegisterTile> run(bool& always) {
+  std::optional<RegisterTile> run() {
     if (!is_one_update() || !find_roles() || !passes_only_totals()) return std::nullopt;
     choose_shape();
     if (!widen_margins()) return std::nullopt;
@@ -63,7 +57,7 @@ class TilePlanner {
     const isl::set uneven = box.subtract(points_).params();
     const isl::set filled = points_.params().subtract(uneven).coalesce();
     if (filled.is_empty()) return std::nullopt;
-    always = uneven.is_empty();
+    tile_.always_applies = uneven.is_empty();
     tile_.applies = builder_for(filled.space()).expr_from(filled);
     const isl::ast_build build = isl::ast_build::from_context(filled);
     for (const auto& [low, high] : bounds_)
@@ -139,7 +133,7 @@ class TilePlanner {
     const bool is_wide =
         tile_.across != none &&
         (tile_.down == none ||
-         factor_of(store().subscripts.back(), action_.indices[tile_.down]) == 0) &&
+         store().subscripts.back().factor_of(action_.indices[tile_.down]) == 0) &&
         std::ranges::all_of(action_.uses, [&](const Use& use) { return suits_vectors(use); });
     tile_.lanes = is_wide ? array_of(store()).lanes() : 1;
     tile_.rows = tile_.down == none ? 1 : tile_.across == none ? 8 : 4;
@@ -156,7 +150,7 @@ class TilePlanner {
       Buffer& buffer = task_.buffers[task_.buffer_of(piece_, use)];
       const LinearSum offset = buffer.offset_of(action_.uses[use]);
       const auto reach = [&](int index, int count) {
-        return index == none ? 0 : std::abs(factor_of(offset, action_.indices[index])) * count;
+        return index == none ? 0 : std::abs(offset.factor_of(action_.indices[index])) * count;
       };
       const std::int64_t margin = 32 + reach(tile_.down, tile_.rows - 1) +
                                   reach(tile_.across, tile_.columns * tile_.lanes - 1);
@@ -177,9 +171,8 @@ class TilePlanner {
 
 Sweep make_sweep(const Plan& plan, Task& task, const std::vector<int>& pieces) {
   Sweep sweep{pieces};
-  bool is_always_tiled = false;
-  if (pieces.size() == 1) sweep.tile = TilePlanner(plan, task, pieces[0]).run(is_always_tiled);
-  if (sweep.tile && is_always_tiled) return sweep;
+  if (pieces.size() == 1) sweep.tile = TilePlanner(plan, task, pieces[0]).run();
+  if (sweep.tile && sweep.tile->always_applies) return sweep;
   const int vector = vector_dimension(plan, task, pieces);
   std::vector<int> outer = plan.tiled(task);
   std::erase(outer, vector);
@@ -208,7 +201,7 @@ int vector_dimension(const Plan& plan, const Task& task, const std::vector<int>&
     bool moves = false;
     const auto suits = [&](int piece) {
       const std::vector<std::int64_t> step = plan.direction(piece, task.path, *candidate);
-      const Action& action = *plan.model->pieces[piece].action;
+      const Action& action = plan.action_of(piece);
       moves |= !step.empty();
       return step.empty() || std::ranges::all_of(action.uses, [&](const Use& use) {
                const Motion motion = motion_of(action, use, step);

@@ -84,20 +84,15 @@ class Chooser {
   }
 
   [[nodiscard]] std::vector<int> measure(const Task& task, const Buffer& buffer) const {
-    const Array& array = plan_.model->nest.arrays[buffer.array];
-    const auto box =
-        box_of(plan_, buffer,
-               std::span(task.path).first(array.is_scalar() ? buffer.key : task.path.size()));
-    if (!box) throw Obstacle("a tile's part of " + array.name + " has no bound");
-    return sizes_of(*box);
+    const std::size_t depth = plan_.array_of(buffer).is_scalar() ? buffer.key : task.path.size();
+    return sizes_of(box_of(plan_, buffer, std::span(task.path).first(depth)));
   }
 
   void add_task(const Task& task) {
     Load& load = loads_.emplace_back(
         Load{&task, plan_.tiled(task), vector_dimension(plan_, task, task.pieces)});
-    const bool has_rows = std::ranges::any_of(task.buffers, [&](const Buffer& buffer) {
-      return plan_.model->nest.arrays[buffer.array].rank > 1;
-    });
+    const bool has_rows = std::ranges::any_of(
+        task.buffers, [&](const Buffer& buffer) { return plan_.array_of(buffer).rank > 1; });
     for (const int dimension : load.tiled) {
       const isl::union_pw_aff value =
           plan_.dimensions[dimension].value.intersect_domain(plan_.model->domain_of(task.pieces));
@@ -135,7 +130,7 @@ class Chooser {
         last += slopes[axis] * (size(dimension) - trial_size);
       elements *= last = std::max(last, 1.0);
     }
-    return {elements / last, last * size_of(plan_.model->nest.arrays[buffer.array].dtype)};
+    return {elements / last, last * size_of(plan_.array_of(buffer).dtype)};
   }
 
   [[nodiscard]] double cost(const Load& load) const {
@@ -152,7 +147,7 @@ class Chooser {
       const Growth& growth = load.growths[i];
       const auto [rows, width] = shape(buffer, growth);
       if (width > longest_row - 32 || rows > most_rows) return HUGE_VAL;
-      const bool moves = !plan_.model->nest.arrays[buffer.array].is_scalar();
+      const bool moves = !plan_.array_of(buffer).is_scalar();
       room += (moves ? 2 : 1) * (rows * (width + 32) + 2048);
       uses += static_cast<double>(buffer.members.size());
       widest = std::max(widest, rows > 1 ? width : 0);
@@ -197,7 +192,7 @@ class Chooser {
 }  // namespace
 
 void choose_sizes(Plan& plan, int room) {
-  for (Dimension& dimension : plan.dimensions) dimension.size = dimension.is_tiled ? trial_size : 1;
+  plan.reset_sizes();
   for (int phase = 1; phase <= plan.tasks.back().phase; ++phase) Chooser(plan, phase, room).run();
 }
 

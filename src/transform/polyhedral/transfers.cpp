@@ -1,23 +1,22 @@
 #include "transform/polyhedral/transfers.hpp"
 
 #include "transform/dma.hpp"
+#include "transform/unaligned.hpp"
 
 namespace synth::transform::polyhedral {
 namespace {
 
 using Arguments = const std::vector<Node>&;
 
-constexpr int first_routine = 1 << 23;
-
 Node is_misaligned(Node low, Node pitch) { return ~((low | pitch) & 15).is(0); }
 
 void fetch_rows(Arguments given) {
   const Node local = given[0], high = given[1], low = given[2], pitch = given[3];
-  const Node list = given[6], end = given[7], tag = given[8];
-  const Node size = is_misaligned(low, pitch).select(given[5] + 16, given[5]);
+  const Node rows = given[4], width = given[5], list = given[6], end = given[7], tag = given[8];
+  const Node size = is_misaligned(low, pitch).select(width + 16, width);
   Builder& b = local.builder();
   // The rows of a list must be of one size, which the last ones of an array may not have.
-  const Cell count(given[4]);
+  const Cell count(rows);
   const auto last = [&] { return (low + (*count - 1) * pitch) & -16; };
   repeat_while(
       b, [&] { return (*count > 0) & (end - last() < size); },
@@ -41,29 +40,32 @@ void fetch_rows(Arguments given) {
 
 /// Each piece is the largest that is naturally aligned, or else all the whole quadwords.
 void move_bytes(Arguments given) {
+  const Node opcode = given[0], high = given[2], tag = given[5];
   const Cell local(given[1]), low(given[3]), left(given[4]);
   repeat_while(
-      given[0].builder(), [&] { return *left > 0; },
+      tag.builder(), [&] { return *left > 0; },
       [&] {
         Node size = (*left).like(1);
         for (int larger = 2; larger <= 16; larger *= 2) {
           const Node fits = (*low & (larger - 1)).is(0) & (*left >= larger);
           size = fits.select(larger < 16 ? size.like(larger) : *left & -16, size);
         }
-        dma(given[0], *local, given[2], *low, size, given[5]);
+        dma(opcode, *local, high, *low, size, tag);
         local.set(*local + size);
         low.set(*low + size);
         left.set(*left - size);
       });
 }
 
+/// A positive direction brings the rows to whole quadwords, and a negative one takes them back.
 void shift_rows(Arguments given) {
   constexpr Type quadword{DType::uint8, 16};
-  const Node pitch = given[2], bytes = given[4], from_stride = given[5], to_stride = given[6];
+  const Node pitch = given[2], rows = given[3], bytes = given[4];
+  const Node from_stride = given[5], to_stride = given[6], direction = given[7];
   const Cell from(given[0]), to(given[0]), low(given[1]);
-  count_to(given[3], {}, [&](Node /*row*/, Loop& /*loop*/) {
-    const Node source = *from + (given[7] > 0).select(*low & 15, -(*low & 15));
-    const Node skew = (source.as(DType::uint8) & 15).splat(16);
+  count_to(rows, {}, [&](Node /*row*/, Loop& /*loop*/) {
+    const Node source = *from + (direction > 0).select(*low & 15, -(*low & 15));
+    const Node skew = skew_of(source);
     const Node control = skew.lane_numbers() + skew;
     const Cell before(load(source, quadword));
     const auto copy = [&](Node first, Node count, int together) {
@@ -72,8 +74,7 @@ void shift_rows(Arguments given) {
         for (int i = 1; i <= together; ++i)
           parts.push_back(load(source + first + at, quadword, 16 * i));
         for (int i = 0; i < together; ++i)
-          store(*to + first + at,
-                parts[i].make(Op::permute, quadword, parts[i + 1].id(), control.id()), 16 * i);
+          store(*to + first + at, permute_bytes(parts[i], parts[i + 1], control), 16 * i);
         before.set(parts.back());
       });
     };
@@ -86,21 +87,6 @@ void shift_rows(Arguments given) {
 }
 
 }  // namespace
-
-Routine::Routine(Builder& b, std::size_t arity, const std::function<void(Arguments)>& body)
-    : b_(&b), number_(first_routine + static_cast<int>(b.tree.blocks.size())) {
-  while (parameters_.size() < arity) parameters_.emplace_back(Node::of(b, DType::int32, 0));
-  b.add(Subroutine{number_, b.nested([&] {
-                     std::vector<Node> given;
-                     for (const Cell& each : parameters_) given.push_back(*each);
-                     body(given);
-                   })});
-}
-
-void Routine::operator()(Arguments arguments) const {
-  for (std::size_t i = 0; i < arguments.size(); ++i) parameters_[i].set(arguments[i]);
-  b_->add(Call{number_});
-}
 
 Transfers::Transfers(Builder& b)
     : fetch_(b, 9, fetch_rows), move_(b, 6, move_bytes), shift_(b, 8, shift_rows) {}

@@ -4,23 +4,9 @@
 // quadword apart, and are then shifted in place: the loops see one layout for every size of array.
 #pragma once
 
-#include "kernel/node.hpp"
+#include "transform/polyhedral/routine.hpp"
 
 namespace synth::transform::polyhedral {
-
-using namespace kernel;
-
-/// A subroutine of int32 values. Make it outside every loop and branch.
-class Routine {
- public:
-  Routine(Builder& b, std::size_t arity, const std::function<void(const std::vector<Node>&)>& body);
-  void operator()(const std::vector<Node>& arguments) const;
-
- private:
-  Builder* b_;
-  int number_;
-  std::vector<Cell> parameters_;
-};
 
 /// Rows of a plane. Main memory has `high` for the upper word of each address.
 struct Rows {
