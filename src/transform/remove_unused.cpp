@@ -21,8 +21,11 @@ class Marker {
         return assigned_[assign->variable].push_back(assign->value);
       if (const auto* repeat = std::get_if<Repeat>(&statement.what))
         kept.push_back(repeat->counter);
-      if (const auto* loop = std::get_if<For>(&statement.what)) {
-        for (const Streamed& stream : tree.loops[loop->loop].streams) mark(stream.array_address);
+      if (const auto* s = std::get_if<For>(&statement.what)) {
+        // These are used only by the code that the loop will become.
+        const Loop& loop = tree.loops[s->loop];
+        for (const Streamed& stream : loop.streams) mark(stream.array_address);
+        if (loop.stop != none) kept.push_back(loop.stop);
       }
       for (const ValueId id : tree.operands(statement)) mark(id);
     });

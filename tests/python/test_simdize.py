@@ -8,6 +8,7 @@ from synth import (
     ppc,
     simdize,
     spu,
+    stream_buffer,
     syn_iter,
     syn_range,
     var,
@@ -52,6 +53,25 @@ def test_iterators_over_elements(proc, isa):
     proc.execute(c, [a, b])
     assert "with 8 lanes" in c.report()
     np.testing.assert_array_equal(b, 2.0 * a)
+
+
+@pytest.mark.parametrize("by_buffer", [False, True])
+def test_a_break_still_ends_a_stream(proc, by_buffer):
+    c = spu.InstructionStream()
+    a, b = c.array("a", np.int32), c.array("b", np.int32)
+    for x in simdize(var_iter(c, b)):
+        x.v = 1
+    if by_buffer:
+        for buffer in stream_buffer(c, a, buffer_size=256):
+            buffer[0] = 1
+            c.break_()
+    else:
+        for x in var_iter(c, a):
+            x.v = 1
+            c.break_()
+    values = np.zeros(100_000, np.int32)
+    proc.execute(c, [values, np.zeros(9, np.int32)])
+    assert values.sum() == 1
 
 
 def test_a_dependence_is_named(proc):
