@@ -192,6 +192,20 @@ def test_scalars_are_expanded_made_private_or_reduced():
     assert "stays on the PPE" not in report
 
 
+@pytest.mark.parametrize(
+    ("scalars", "arrays", "outcome"), [(23, 2, MAPPED), (34, 2, MAPPED), (25, 25, "many buffers")]
+)
+def test_only_buffers_that_move_are_limited(scalars, arrays, outcome):
+    c = ppc.InstructionStream()
+    out = c.array("out", np.int32, ndim=2)
+    inputs = [c.array(f"a{k}", np.int32) for k in range(arrays)]
+    for i in syn_iter(c, out.shape[0]):
+        held = [var(c, inputs[0][i] + k) for k in range(scalars)]
+        for j in syn_iter(c, out.shape[1]):
+            out[i, j] = sum(held) + sum(a[j] for a in inputs)
+    assert outcome in compare(c, [integers(70, 90), *(integers(90 + k) for k in range(arrays))])
+
+
 def test_three_dimensions_and_a_whole_array():
     c = ppc.InstructionStream()
     a, b = (c.array(name, np.int16, ndim=3) for name in "ab")

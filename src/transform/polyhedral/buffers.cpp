@@ -9,7 +9,8 @@
 namespace synth::transform::polyhedral {
 namespace {
 
-constexpr std::size_t most_buffers = 24;
+/// Of those that move, each of which has a bit in a word.
+constexpr int most_buffers = 24;
 
 const Use& use_of(const Model& model, Member member) {
   return model.pieces[member.piece].action->uses[member.use];
@@ -100,7 +101,8 @@ void add_use(const Plan& plan, Task& task, Member member) {
     buffer = std::move(both);
     return;
   }
-  if (task.buffers.size() == most_buffers) throw Obstacle("it needs too many buffers");
+  if (std::ssize(task.buffers) - task.scalars == most_buffers)
+    throw Obstacle("it needs too many buffers");
   task.buffers.push_back(std::move(alone));
 }
 
@@ -133,6 +135,7 @@ void add_scalar(Plan& plan, int array) {
     if (task->phase != first.phase || buffer.key < task->shared)
       throw Obstacle(model.nest.arrays[array].name + " would have to pass between SPUs");
     task->buffers.push_back(buffer);
+    ++task->scalars;
   }
 }
 

@@ -3,6 +3,7 @@
 #include "transform/dma.hpp"
 #include "transform/polyhedral/argument.hpp"
 #include "transform/polyhedral/compute.hpp"
+#include "transform/polyhedral/loops.hpp"
 #include "transform/polyhedral/routine.hpp"
 #include "transform/values.hpp"
 
@@ -167,7 +168,7 @@ class Step {
     }
     each_moved([&](int i, const Buffer& /*buffer*/) {
       changed_ =
-          changed_ | (has_next_ & had_last_ & stays(i)).select(tag_.like(0), tag_.like(1 << i));
+          changed_ | (has_next_ & had_last_ & stays(i)).select(tag_.like(0), tag_.like(bit_of(i)));
     });
     context.set(waiting_task, has_next_.select(tag_.like(number), tag_.like(none)));
     context.set(last_tag, tag_);
@@ -190,12 +191,12 @@ class Step {
   }
 
  private:
-  static Node has(Node mask, int bit) { return ~(mask & (1 << bit)).is(0); }
+  /// A scalar's buffer has none.
+  [[nodiscard]] int bit_of(int i) const { return i < task_.scalars ? 0 : 1 << (i - task_.scalars); }
+  [[nodiscard]] Node has(Node mask, int i) const { return ~(mask & bit_of(i)).is(0); }
 
   void each_moved(const std::function<void(int, const Buffer&)>& visit) const {
-    for (int i = 0; i < std::ssize(task_.buffers); ++i) {
-      if (!context_.plan.array_of(task_.buffers[i]).is_scalar()) visit(i, task_.buffers[i]);
-    }
+    for (int i = task_.scalars; i < std::ssize(task_.buffers); ++i) visit(i, task_.buffers[i]);
   }
 
   [[nodiscard]] Box box(int i, bool is_next) const {
@@ -241,7 +242,7 @@ class Step {
   const Node has_next_, had_last_;
   std::vector<Node> next_, last_;  // coordinates
   const Node tag_, halves_;
-  Node changed_;  // a bit for each buffer
+  Node changed_;  // a bit for each buffer that moves
 };
 
 class Driver {

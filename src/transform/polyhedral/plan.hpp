@@ -96,6 +96,7 @@ struct Task {
   std::size_t settled;  // and those that other tasks have too
   int phase;
   std::vector<Buffer> buffers{};
+  int scalars = 0;           // the first buffers, which never move
   bool is_pipelined = true;  // the next one's fetch may pass its put
   std::vector<Sweep> sweeps{};
 
