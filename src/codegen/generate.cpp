@@ -7,6 +7,7 @@
 #include "codegen/registers.hpp"
 #include "codegen/selector.hpp"
 #include "kernel/allocator.hpp"
+#include "object/abi.hpp"
 #include "optimizer/optimize.hpp"
 #include "synth/isa/spu.hpp"
 

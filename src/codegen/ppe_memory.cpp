@@ -1,5 +1,6 @@
 // The PPE's loads, stores and scalar constants.
 #include "codegen/ppe_selector.hpp"
+#include "object/abi.hpp"
 
 namespace synth::codegen {
 namespace {

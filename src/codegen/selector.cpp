@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "object/abi.hpp"
+
 namespace synth::codegen {
 
 using namespace kernel;

@@ -6,7 +6,6 @@
 
 #include "codegen/machine_code.hpp"
 #include "codegen/value_uses.hpp"
-#include "object/abi.hpp"
 
 namespace synth::codegen {
 

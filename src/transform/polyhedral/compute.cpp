@@ -1,4 +1,5 @@
 #include "transform/polyhedral/compute.hpp"
+#include "transform/polyhedral/loops.hpp"
 #include "transform/unaligned.hpp"
 #include "transform/values.hpp"
 

@@ -1,7 +1,7 @@
 // The code that runs a tile's points on its buffers.
 #pragma once
 
-#include "transform/polyhedral/loops.hpp"
+#include "kernel/node.hpp"
 #include "transform/polyhedral/plan.hpp"
 
 namespace synth::transform::polyhedral {
