@@ -50,16 +50,20 @@ def stream(squarings: int, double: bool) -> synth.Stream:
     return c
 
 
-def main() -> None:
+def optimiser() -> None:
     rows, ratios = zip(*(compare(k) for k in KERNELS if "SPU" in k.targets), strict=True)
     head = ["", "cycles, off", "on", "ratio", "JIT time", "first call, 1,000: off", "on"]
     print_table("The optimiser", [[*head, "a million: off", "on", "model"], *rows])
     print(f"Geometric mean of the cycles: {statistics.geometric_mean(ratios):.2f}")
 
+
+def matrix_peak() -> None:
     for depth in (spu_matrix.SIDE, 4):
         share = spu_matrix.share_of_peak(proc, spu_matrix.build(depth=depth))
         print(f"64x64 matrices, {depth} columns a trip: {share:.1%} of 25.6 GFLOPS")
 
+
+def bandwidth() -> None:
     data = np.ones(1 << 21, np.float32)
     counts = (1, 2, 4, 8)
     table = [["", *(f"{count} SPUs" for count in counts)]]
@@ -77,4 +81,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    optimiser()
+    matrix_peak()
+    bandwidth()

@@ -42,13 +42,6 @@ def pipelining(operations: int) -> None:
     )
 
 
-def total_of(values: Any) -> Any:
-    total = 0
-    for x in values:
-        total += x
-    return total
-
-
 def fixed_costs() -> None:
     values = np.arange(8, dtype=np.int32)
     numba.njit(lambda x: x + 1)(1)
@@ -56,7 +49,7 @@ def fixed_costs() -> None:
     def first_run() -> None:
         synth.Processor().execute(programs.add_reduce(), params=[values])
 
-    cold, theirs = best_times([first_run, lambda: numba.njit(total_of)(values)], 7)
+    cold, theirs = best_times([first_run, lambda: numba.njit(programs.total_of)(values)], 7)
     (warm,) = best_times([first_run], 20)
     rows = [
         ["Building and running, after Numba", duration(cold), "a new @njit", duration(theirs)],

@@ -65,19 +65,25 @@ def parallel_count(c: Stream, values: NDArray[Any]) -> None:
     c.ret(total)
 
 
-def time_loop(build: Callable[[Stream, NDArray[Any]], None], on_spus: bool, count: int) -> str:
+# Each as (staged, NumPy, workers, targets).
+LOOPS: dict[str, tuple[Callable[[Stream, NDArray[Any]], None], Formula, int, list[str]]] = {
+    "histogram": (histogram, lambda a: np.bincount(a)[7], 1, ["PPE", "SPU"]),
+    "parallel_count": (parallel_count, lambda a: np.count_nonzero(a == 7), 8, ["VMX", "SPU"]),
+}
+
+
+def time_loop(name: str, target: str, count: int) -> str:
+    build, plain, workers, targets = LOOPS[name]
+    if target not in targets:
+        return ""
     values = np.random.default_rng(0).integers(0, 256, count, np.uint8)
-    c: Stream = spu.InstructionStream() if on_spus else ppc.InstructionStream()
+    isa, _ = TARGETS[target]
+    c = isa.InstructionStream()
     build(c, values)
-    workers = 1 if build is histogram else 8
     proc = Processor(threads=1)
-    kernel = proc.compile(c, n_spus=workers) if on_spus else proc.compile(c, n_threads=workers)
-
-    def plain() -> Any:
-        return np.bincount(values)[7] if build is histogram else np.count_nonzero(values == 7)
-
-    assert kernel() == [plain()] * workers
-    return against(kernel, plain, count)
+    kernel = proc.compile(c, n_spus=workers) if isa is spu else proc.compile(c, n_threads=workers)
+    assert kernel() == [plain(values)] * workers
+    return against(kernel, partial(plain, values), count)
 
 
 def build_statements(count: int) -> None:
@@ -93,11 +99,7 @@ def main() -> None:
     for count in (1000, 1_000_000):
         rows = [["", *TARGETS]]
         rows += [[name, *(time_formula(name, t, count) for t in TARGETS)] for name in FORMULAS]
-        for build in (histogram, parallel_count):
-            on_ppe, on_spu = (time_loop(build, on_spus, count) for on_spus in (False, True))
-            rows.append(
-                [build.__name__, *([on_ppe, ""] if build is histogram else ["", on_ppe]), on_spu]
-            )
+        rows += [[name, *(time_loop(name, t, count) for t in TARGETS)] for name in LOOPS]
         print_table(f"Speed against NumPy, {count:,} elements, one thread", rows)
     for count in (1000, 100_000):
         (seconds,) = best_times([partial(build_statements, count)], 3)

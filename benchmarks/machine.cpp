@@ -91,9 +91,11 @@ BENCHMARK(dma_blocks<double>)->Apply(in_and_out_of_cache);
 void launch_eight_spus(benchmark::State& state) {
   const Kernel kernel = Processor().compile(spu::assemble("stop"), {.n_spus = 8});
   while (state.KeepRunning()) {
-    if (state.range(0) == 0) kernel();
-    if (state.range(0) == 0) continue;
-    for (Thread& thread : kernel.start()) thread.join();
+    if (state.range(0) == 0) {
+      kernel();
+    } else {
+      for (Thread& thread : kernel.start()) thread.join();
+    }
   }
 }
 BENCHMARK(launch_eight_spus)->Arg(0)->Arg(1)->UseRealTime();

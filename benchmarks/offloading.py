@@ -55,7 +55,7 @@ def simd_gains() -> None:
     print_table("Modelled gain of simdize on a sum of two arrays", rows)
 
 
-def modelled_gains() -> None:
+def gain_of_buffers() -> None:
     c = ppc.InstructionStream()
     a, b, table, d = (c.array(name, np.int32) for name in "abcd")
     for i in parallel(syn_iter(c, a.size)):
@@ -64,6 +64,9 @@ def modelled_gains() -> None:
     given = [picks.copy(), picks, np.arange(4096, dtype=np.int32), picks]
     hybrid, cached = (proc.profile(offload(c, buffers=each), given) for each in (True, False))
     print(f"a[i] = c[b[i]] + d[i]: buffers gain {cached.cycles / hybrid.cycles:.1f}x")
+
+
+def gain_of_eight_spus() -> None:
     c = ppc.InstructionStream()
     a = c.array("a", np.float32)
     for i in parallel(syn_iter(c, a.size)):
@@ -131,7 +134,8 @@ def nas() -> None:
 
 if __name__ == "__main__":
     simd_gains()
-    modelled_gains()
+    gain_of_buffers()
+    gain_of_eight_spus()
     streaming()
     travelling()
     nas()

@@ -1,4 +1,6 @@
-"""The kernels that the benchmarks time."""
+"""add/reduce as a kernel, and as a plain loop for Python and Numba."""
+
+from typing import Any
 
 import numpy as np
 import synth
@@ -13,9 +15,8 @@ def add_reduce() -> synth.Stream:
     return c
 
 
-def multiply_add(c: synth.Stream, shared: bool = False) -> synth.Stream:
-    """r = x * y + z on vectors of float32."""
-    loop = synth.zip_iter(c, *(synth.vec_iter(c, c.array(name, np.float32)) for name in "xyzr"))
-    for x, y, z, r in synth.parallel(loop) if shared else loop:
-        r.v = synth.vmadd(x, y, z)
-    return c
+def total_of(values: Any) -> Any:
+    total = 0
+    for x in values:
+        total += x
+    return total

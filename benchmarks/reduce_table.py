@@ -25,23 +25,16 @@ def main() -> None:
     def synthetic(engine: str | None) -> int:
         return int(synth.Processor(engine).execute(programs.add_reduce(), params=[values]))
 
-    def plain_python() -> int:
-        total = 0
-        for x in items:
-            total += x
-        return total
-
     assert synthetic(None) == synthetic("interpreter") == np.add.reduce(values)
     extra = peak_megabytes() - before
-    items = array.array("i", values.tobytes())
+    plain_python = partial(programs.total_of, array.array("i", values.tobytes()))
     assert plain_python() == synthetic(None)
 
     rivals = {"synth, JIT": lambda: synthetic(None), "NumPy": lambda: np.add.reduce(values)}
     if importlib.util.find_spec("numba"):
         import numba
-        from engines import total_of
 
-        rivals["Numba, compiled before"] = partial(numba.njit(total_of), values)
+        rivals["Numba, compiled before"] = partial(numba.njit(programs.total_of), values)
     times = dict(zip(rivals, best_times(list(rivals.values()), rounds=25), strict=True))
     slow, python = best_times([lambda: synthetic("interpreter"), plain_python], rounds=3)
     times |= {"synth, interpreter": slow, "Python": python}

@@ -208,11 +208,16 @@ def main() -> None:
     )
     parser.add_argument("--fresh", action="store_true", help="the kernels of fresh_kernels.py")
     options = parser.parse_args()
+    kernels = FRESH if options.fresh else KERNELS
+    names = [kernel.name for kernel in kernels]
+    for name in options.kernels:
+        if name not in names:
+            parser.error(f"there is no kernel '{name}'; choose from {', '.join(names)}")
     numexpr.set_num_threads(1)
     np.seterr(over="ignore")
     records = [
         measure(kernel, size, not options.quick)
-        for kernel in (FRESH if options.fresh else KERNELS)
+        for kernel in kernels
         if not options.kernels or kernel.name in options.kernels
         for size in options.sizes
     ]
