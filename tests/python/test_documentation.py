@@ -1,8 +1,9 @@
 import ast
 import inspect
 import re
+import subprocess
+import sys
 
-import pytest
 import synth
 from synth import ppc, spu, vmx
 
@@ -53,8 +54,42 @@ def test_every_public_header_says_what_it_is_for(root):
     assert [each.name for each in headers if not each.read_text().startswith("// ")] == []
 
 
-@pytest.mark.parametrize("pattern", ["*.md", "docs/*.md"])
-def test_links_lead_somewhere(root, pattern):
-    for page in root.glob(pattern):
-        for target in re.findall(r"\]\((?!http)([^)# ]+)[)#]", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def pages(root):
+    return [*root.glob("*.md"), *root.glob("docs/*.md")]
+
+
+def anchors(page):
+    """The names that GitHub gives to its headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_links_lead_somewhere(root):
+    for page in pages(root):
+        for file, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
+
+
+def blocks(page, language):
+    return [part.split("```")[0] for part in page.read_text().split(f"```{language}\n")[1:]]
+
+
+def test_python_blocks_of_the_manual(root):
+    """The blocks of one page run in one namespace, and their asserts must hold."""
+    for page in pages(root):
+        subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], check=True)
+
+
+def test_cpp_blocks_of_the_manual(root, build, tmp_path):
+    """Each block that is a whole program must exit with 0."""
+    programs = [each for page in pages(root) for each in blocks(page, "cpp") if "int main(" in each]
+    assert programs
+    source, executable = tmp_path / "main.cpp", tmp_path / "main"
+    compiler = ["c++", "-std=c++20", "-I", root / "include"]
+    libraries = [build / "src" / "libsynth.a", "-lfmt", "-lisl", "-pthread"]
+    for program in programs:
+        source.write_text(program)
+        subprocess.run([*compiler, source, *libraries, "-o", executable], check=True)
+        subprocess.run([executable], check=True)

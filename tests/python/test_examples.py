@@ -69,10 +69,14 @@ def test_dask_takes_more_than_a_worker_can_hold(root):
     assert int(output(sys.executable, script, timeout=200)) == 14 * 2**28
 
 
-def test_notebook(root):
-    notebook = nbformat.read(root / "examples" / "tour.ipynb", as_version=4)
+def notebook_outputs(root, name):
+    notebook = nbformat.read(root / "examples" / f"{name}.ipynb", as_version=4)
     nbclient.NotebookClient(notebook, timeout=120).execute()
-    printed = "".join(o.get("text", "") for cell in notebook.cells for o in cell.get("outputs", []))
+    return [each for cell in notebook.cells for each in cell.get("outputs", [])]
+
+
+def test_the_tour(root):
+    printed = "".join(each.get("text", "") for each in notebook_outputs(root, "tour"))
     for expected in IN_NOTEBOOK.values():
         assert printed.count(expected) >= 2, "once for each engine"
 
@@ -82,36 +86,4 @@ def test_notebook(root):
     ["first_kernel", "synthesized_loops", "double_buffering", "tuning_an_spu_loop", "triple_loop"],
 )
 def test_notebooks_with_views(root, name):
-    notebook = nbformat.read(root / "examples" / f"{name}.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=120).execute()
-    outputs = [each for cell in notebook.cells for each in cell.get("outputs", [])]
-    assert sum("text/html" in each.get("data", {}) for each in outputs) >= 2
-
-
-def test_python_blocks_of_the_manual(root):
-    """The blocks of one page run in one namespace, and their asserts must hold."""
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
-        blocks = [part.split("```")[0] for part in page.read_text().split("```python\n")[1:]]
-        output(sys.executable, "-c", "\n".join(blocks))
-
-
-def test_cpp_blocks_of_the_manual(root, build, tmp_path):
-    """Each block that is a whole program must exit with 0."""
-    text = "".join(page.read_text() for page in root.glob("docs/*.md"))
-    blocks = [part.split("```")[0] for part in text.split("```cpp\n")[1:]]
-    programs = [block for block in blocks if "int main(" in block]
-    assert programs
-    for program in programs:
-        (tmp_path / "main.cpp").write_text(program)
-        libraries = [build / "src" / "libsynth.a", "-lfmt", "-lisl", "-pthread"]
-        output(
-            "c++",
-            "-std=c++20",
-            "-I",
-            root / "include",
-            tmp_path / "main.cpp",
-            *libraries,
-            "-o",
-            tmp_path / "main",
-        )
-        output(tmp_path / "main")
+    assert sum("text/html" in each.get("data", {}) for each in notebook_outputs(root, name)) >= 2
