@@ -4,7 +4,6 @@
 
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
-#include "object/abi.hpp"
 
 namespace synth {
 namespace {
@@ -66,18 +65,6 @@ Array Array::on_spu(const Term& number) const {
     r.fail("array '" + info.name + "' is no local array");
   const Node address = frontend::local_store_of(r, number) + Node(r, info.address).as(DType::int64);
   return Array({handle_.recorder, kernel::add_array_at(r, info, address)});
-}
-
-Array Stream::array_at(const Term& address, DType dtype, const Term& length) {
-  Recorder& r = recorder_->at(address.where);
-  const Node place = frontend::main_address(r, address);
-  const Node extent = frontend::integer(r, length, "a length").as(object::size_dtype(isa()));
-  const kernel::ArrayInfo like{"array_at",
-                               dtype,
-                               kernel::none,
-                               {{extent.max(extent.like(0)).id(), kernel::none}},
-                               kernel::none};
-  return Array({recorder_, kernel::add_array_at(r, like, place)});
 }
 
 Element Array::at(std::span<const Term> subscripts) const {

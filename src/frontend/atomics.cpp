@@ -14,10 +14,20 @@ namespace {
 
 using namespace kernel;
 
+Node address_of(Recorder& r, const Element& element) {
+  frontend::require_own(r, element.handle());
+  const ArrayInfo& array = info_of(r, element.handle().id);
+  r.check_in_scope(r.tree[element.position().value].block, "element");
+  const Node first(r, array.address);
+  const Node position(r, element.position().value);
+  if (position.lanes() > 1) r.fail("a gather has no single address");
+  return first + position.as(first.dtype()) * size_of(array.dtype);
+}
+
 class Atomic {
  public:
   Atomic(Recorder& r, const Element& element, bool write)
-      : r_(&r), address_(frontend::address_of(r, element)), dtype_(element.type().dtype) {
+      : r_(&r), address_(address_of(r, element)), dtype_(element.type().dtype) {
     const ArrayInfo& array = r.arrays[element.handle().id];
     if (!array.in_main_memory) {
       r.fail(

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "frontend/bounds.hpp"
+#include "frontend/operands.hpp"
 #include "kernel/allocator.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
@@ -97,8 +98,7 @@ class LoopOpener {
   }
 
   void add_array(const Array& array, StreamOptions options, StepKind kind) {
-    if (array.handle().recorder != it_.recorder_)
-      r_.fail("array '" + array.name() + "' belongs to another stream");
+    frontend::require_own(r_, array.handle());
     const int id = array.handle().id;
     const bool is_parameter =
         r_.arrays[id].root == id && r_.arrays[id].in_main_memory && r_.arrays[id].parameter >= 0;
@@ -171,7 +171,6 @@ class LoopOpener {
       r_.tree.signature.reorders |= loop.chooses_buffers;
     }
     kernel::Scope& scope = kernel::open_loop(r_, std::move(loop), has_lanes);
-
     it_.open_bodies_.push_back(scope.body);
     return scope;
   }

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "kernel/allocator.hpp"
-#include "kernel/arrays.hpp"
+#include <bit>
+
 #include "synth/isa/spu.hpp"
+#include "synth/support/error.hpp"
 
 namespace synth::frontend {
 
@@ -16,8 +17,9 @@ Recorder& on_an_spu(Recorder& r, Where where, std::string_view what) {
   return r;
 }
 
-void require_own(Recorder& r, const kernel::Handle& handle) {
-  if (handle.recorder.get() != &r) r.fail("this array belongs to another stream");
+void require_own(Recorder& r, const kernel::Handle& array) {
+  if (array.recorder.get() != &r)
+    r.fail("array '" + array.recorder->arrays[array.id].name + "' belongs to another stream");
 }
 
 Node integer(Recorder& r, const Term& term, std::string_view what) {
@@ -56,16 +58,6 @@ Node main_address(Recorder& r, const Term& term) {
   return value.as(DType::int64);
 }
 
-Node address_of(Recorder& r, const Element& element) {
-  require_own(r, element.handle());
-  const kernel::ArrayInfo& array = kernel::info_of(r, element.handle().id);
-  r.check_in_scope(r.tree[element.position().value].block, "element");
-  const Node first(r, array.address);
-  const Node position(r, element.position().value);
-  if (position.lanes() > 1) r.fail("a gather has no single address");
-  return first + position.as(first.dtype()) * size_of(array.dtype);
-}
-
 Node local_store_of(Recorder& r, const Term& number) {
   const Node spu = word_below(r, number, spu::max_spus, "the number of an SPU");
   return spu.as(DType::int64) * spu::spu_spacing + spu::first_local_store;
@@ -77,9 +69,9 @@ bool is_first_signal(Recorder& r, int number) {
   return number == 1;
 }
 
-Node scratch_line(Recorder& r) {
-  if (!r.scratch_line) r.scratch_line = kernel::allocate(r, "the line for signals", 128);
-  return *r.scratch_line;
+void check_cache_sets(int sets) {
+  if (sets < 8 || sets > 256 || !std::has_single_bit(static_cast<unsigned>(sets)))
+    throw ValueError(fmt::format("a cache has 8, 16, 32, 64, 128 or 256 sets, not {}", sets));
 }
 
 Variable as_variable(const std::shared_ptr<Recorder>& recorder, Node value) {

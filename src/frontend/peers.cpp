@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "frontend/operands.hpp"
+#include "kernel/allocator.hpp"
 #include "transform/dma.hpp"
 
 namespace synth {
@@ -56,7 +57,10 @@ class Peer {
       r.fail(fmt::format("the problem state has no register at offset {}", offset));
     return base_ + offset;
   }
-  Node local(int offset) { return frontend::scratch_line(r) + (offset & 12); }
+  Node local(int offset) {
+    if (!r.scratch_line) r.scratch_line = allocate(r, "the line for signals", 128);
+    return *r.scratch_line + (offset & 12);
+  }
 
   void transfer(int opcode, int offset) {
     const Node place = local(offset);

@@ -1,15 +1,10 @@
 #include "synth/kernel/stream.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "frontend/finish.hpp"
-#include "frontend/operands.hpp"
-#include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
-#include "kernel/storage.hpp"
 #include "support/source_files.hpp"
 #include "synth/support/error.hpp"
 
@@ -42,57 +37,6 @@ Label Stream::label(std::string name, Where where) {
 }
 
 void Stream::bind(Label label, Where where) { recorder_->at(where).bind(label); }
-
-Expr Stream::param(std::string name, DType dtype, Where where) {
-  kernel::Recorder& r = recorder_->at(where);
-  const int index = r.add_parameter({std::move(name), dtype});
-  const Type passed{dtype == DType::boolean ? DType::uint8 : dtype};
-  return Expr(
-      {recorder_,
-       kernel::Node(r, r.declare({.op = kernel::Op::parameter, .type = passed, .number = index}))
-           .as(dtype)
-           .id()});
-}
-
-Array Stream::array(std::string name, DType dtype, int ndim, Where where) {
-  return Array(
-      {recorder_, kernel::add_array(recorder_->at(where), {std::move(name), dtype, ndim})});
-}
-
-Array Stream::array(ArrayView bound, Where where) {
-  kernel::Recorder& r = recorder_->at(where);
-  for (std::size_t i = 0; i < r.arrays.size(); ++i) {
-    const kernel::ArrayInfo& known = r.arrays[i];
-    if (known.parameter == kernel::none || known.root != static_cast<int>(i) ||
-        !known.in_main_memory)
-      continue;
-    const auto& view = r.tree.signature.parameters[known.parameter].bound;
-    if (view && view->is_same(bound)) return Array({recorder_, known.root});
-  }
-  const auto name = fmt::format("<parameter {}, bound at line {}>",
-                                r.tree.signature.parameters.size(), r.where.line);
-  const DType dtype = bound.dtype;
-  const auto rank = static_cast<int>(bound.axes.size());
-  return Array(
-      {recorder_, kernel::add_array(
-                      r, {.name = name, .dtype = dtype, .rank = rank, .bound = std::move(bound)})});
-}
-
-Array Stream::local_array(const std::string& name, DType dtype,
-                          const std::vector<std::int64_t>& shape, Where where) {
-  const int array = kernel::add_local_array(recorder_->at(where), name, dtype, shape);
-  kernel::fill_local_array(*recorder_, array, {});
-  return Array({recorder_, array});
-}
-
-Array Stream::local_array(const std::string& name, const ArrayView& contents, Where where) {
-  std::vector<std::int64_t> shape;
-  for (const ArrayView::Axis& axis : contents.axes)
-    shape.push_back(static_cast<std::int64_t>(axis.extent));
-  const int array = kernel::add_local_array(recorder_->at(where), name, contents.dtype, shape);
-  kernel::fill_local_array(*recorder_, array, contents.elements());
-  return Array({recorder_, array});
-}
 
 Expr Stream::rank() { return worker_value(recorder_, kernel::Op::rank); }
 
@@ -156,20 +100,6 @@ spu::InstructionStream Stream::on_spus() const {
   const auto spus = program()->on_spus;
   if (!spus) throw ValueError("only an offloaded kernel has a part on the SPUs");
   return spu::InstructionStream(Stream(*spus));
-}
-
-void Stream::cache(const Array& array, int sets, Where where) {
-  kernel::Recorder& r = frontend::on_an_spu(*recorder_, where, "a software cache");
-  frontend::require_own(r, array.handle());
-  const kernel::ArrayInfo& info = kernel::info_of(r, array.handle().id);
-  if (!info.in_main_memory || info.parameter < 0 || info.space == 0)
-    r.fail("only an array that is an argument, or bound to the kernel, can be cached");
-  if (r.tree.accesses > 0) r.fail("arrays must be cached before any is used");
-  if (std::ranges::any_of(r.tree.spaces, &kernel::SpaceInfo::is_cached) &&
-      sets != r.tree.cache_sets)
-    r.fail(fmt::format("the kernel's one cache has {} sets already", r.tree.cache_sets));
-  r.tree.cache_sets = frontend::checked_sets(sets);
-  r.tree.spaces[info.space - kernel::first_array_space].is_cached = true;
 }
 
 const std::map<std::string, std::uint64_t>& Stream::symbols() const {

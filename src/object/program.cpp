@@ -12,6 +12,10 @@
 
 namespace synth::object {
 
+std::uint32_t Program::room_in_local_store() const {
+  return buffers_begin != 0 ? buffers_begin : spu::local_store_size;
+}
+
 std::vector<std::uint32_t> to_words(std::span<const std::uint8_t> bytes) {
   std::vector<std::uint32_t> words((bytes.size() + 3) / 4);
   std::ranges::copy(bytes, reinterpret_cast<std::uint8_t*>(words.data()));
@@ -45,13 +49,14 @@ std::string listing(const Program& program, const std::function<std::string(Wher
   return isa::disassemble(program.isa, program.words, program.text_words, names, comments);
 }
 
+bool fits_local_store(const Program& program) {
+  return program.isa != Isa::spu || program.memory_size() <= program.room_in_local_store();
+}
+
 void check_fits_local_store(const Program& program) {
-  const std::size_t size = 4 * program.words.size() + program.zeros;
-  const std::size_t room =
-      program.buffers_begin != 0 ? program.buffers_begin : spu::local_store_size;
-  if (program.isa != Isa::spu || size <= room) return;
-  throw SynthesisError(
-      fmt::format("the program has {} bytes, and the local store has room for {}", size, room));
+  if (fits_local_store(program)) return;
+  throw SynthesisError(fmt::format("the program has {} bytes, and the local store has room for {}",
+                                   program.memory_size(), program.room_in_local_store()));
 }
 
 }  // namespace synth::object

@@ -164,6 +164,10 @@ struct Program {
   [[nodiscard]] std::span<const std::uint32_t> text() const {
     return std::span(words).first(text_words);
   }
+  /// In bytes, with the zeros.
+  [[nodiscard]] std::size_t memory_size() const { return 4 * words.size() + zeros; }
+  /// The bytes below an SPU program's buffers.
+  [[nodiscard]] std::uint32_t room_in_local_store() const;
 };
 
 /// The signature of code that was not generated.
@@ -175,7 +179,9 @@ inline Signature hand_written() {
 std::vector<std::uint32_t> to_words(std::span<const std::uint8_t> bytes);
 std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words);
 
-/// Throws SynthesisError if an SPU program runs into its buffers, or off the local store.
+/// False only for an SPU program that runs into its buffers, or off the local store.
+bool fits_local_store(const Program& program);
+/// Throws SynthesisError unless it does fit.
 void check_fits_local_store(const Program& program);
 
 /// Source that assembles to the same words. With `source_line`, comments show the user's lines.
