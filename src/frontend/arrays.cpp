@@ -4,6 +4,7 @@
 
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
+#include "kernel/elements.hpp"
 
 namespace synth {
 namespace {
@@ -69,17 +70,13 @@ Array Array::on_spu(const Term& number) const {
 
 Element Array::at(std::span<const Term> subscripts) const {
   Recorder& r = handle_.recorder->at(subscripts.empty() ? Where() : subscripts[0].where);
-  std::vector<kernel::ValueId> indices;
-  for (const Term& subscript : subscripts) indices.push_back(r.operand(subscript));
-  const Node position = kernel::position_of(r, handle_.id, indices);
+  const Node position = kernel::position_of(r, handle_.id, r.operands(subscripts));
   return {handle_, {position.id(), position.lanes()}};
 }
 
 Element Array::vector_at(std::span<const Term> subscripts) const {
   Recorder& r = handle_.recorder->at(subscripts.empty() ? Where() : subscripts[0].where);
-  std::vector<kernel::ValueId> indices;
-  for (const Term& subscript : subscripts) indices.push_back(r.operand(subscript));
-  const auto [array, position] = kernel::whole_vector(r, handle_.id, indices);
+  const auto [array, position] = kernel::whole_vector(r, handle_.id, r.operands(subscripts));
   return {{handle_.recorder, array}, position};
 }
 

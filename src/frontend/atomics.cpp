@@ -7,6 +7,7 @@
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
+#include "kernel/hazards.hpp"
 #include "object/abi.hpp"
 
 namespace synth {
@@ -89,10 +90,8 @@ class Atomic {
     return access(Op::store_conditional, DType::boolean, bits.id());
   }
   [[nodiscard]] Node access(Op op, DType result, ValueId stored) const {
-    r_->space = space_;
-    const Node value = address_.make(op, {result}, stored);
-    r_->space = 0;
-    return value;
+    const InSpace own(*r_, space_);
+    return address_.make(op, {result}, stored);
   }
 
   Recorder* r_;

@@ -94,9 +94,7 @@ Subroutine::Subroutine(Stream& c, std::span<const Type> parameters, const Body& 
 
 std::optional<Expr> Subroutine::call(std::span<const Term> arguments, Where where) const {
   kernel::Recorder& r = handle_.recorder->at(arguments.empty() ? where : arguments[0].where);
-  std::vector<kernel::ValueId> values;
-  for (const Term& argument : arguments) values.push_back(r.operand(argument));
-  const kernel::ValueId result = kernel::call(r, handle_.id, values);
+  const kernel::ValueId result = kernel::call(r, handle_.id, r.operands(arguments));
   if (result == kernel::none) return std::nullopt;
   return Expr({handle_.recorder, result});
 }

@@ -13,7 +13,7 @@ namespace synth {
 Expr Stream::param(std::string name, DType dtype, Where where) {
   kernel::Recorder& r = recorder_->at(where);
   const int index = r.add_parameter({std::move(name), dtype});
-  const Type passed{dtype == DType::boolean ? DType::uint8 : dtype};
+  const Type passed{kernel::stored_dtype(dtype)};
   return Expr(
       {recorder_,
        kernel::Node(r, r.declare({.op = kernel::Op::parameter, .type = passed, .number = index}))

@@ -4,6 +4,7 @@
 
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
+#include "kernel/hazards.hpp"
 #include "transform/dma.hpp"
 
 namespace synth {

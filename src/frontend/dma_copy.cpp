@@ -6,6 +6,7 @@
 #include "frontend/operands.hpp"
 #include "kernel/allocator.hpp"
 #include "kernel/arrays.hpp"
+#include "kernel/hazards.hpp"
 #include "synth/kernel/dma.hpp"
 #include "transform/dma.hpp"
 #include "transform/unaligned.hpp"

@@ -1,7 +1,5 @@
 #include "synth/kernel/values.hpp"
 
-#include <fmt/core.h>
-
 #include "frontend/recording.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/storage.hpp"
@@ -28,11 +26,6 @@ kernel::Handle make_variable(const Term& initial, std::optional<DType> dtype,
 }
 
 }  // namespace
-
-std::string Type::str() const {
-  return is_vector() ? fmt::format("a vector of {} {}", lanes, name_of(dtype))
-                     : std::string(name_of(dtype));
-}
 
 Expr Staged::astype(DType dtype, Where where) const {
   return record([&](Recorder& /*r*/, Node x) { return x.as(dtype); }, Term(*this, where));

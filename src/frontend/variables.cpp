@@ -41,7 +41,7 @@ Variable vector(Stream& c, std::span<const Scalar> lanes, const VectorOptions& o
   for (const kernel::ValueId value : values) common = kernel::promote(common, r.type(value));
   const DType dtype = lane_dtype(common, options.dtype);
   for (const kernel::ValueId value : values) r.coerce(value, {dtype});  // checks that each fits
-  const kernel::Node all(r, r.constant(dtype == DType::boolean ? DType::uint8 : dtype, lanes));
+  const kernel::Node all(r, r.constant(kernel::stored_dtype(dtype), lanes));
   const kernel::ValueId initial = all.as(dtype).id();
   return Variable({Expr({c.recorder(), initial}), where}, {}, {}, options.reg);
 }

@@ -57,6 +57,11 @@ void advance(Recorder& r, ArrayInfo& view, Node index, const ArrayInfo::Axis& ax
   view.address = (address + offset).id();
 }
 
+void check_dimensions(const Recorder& r, std::ptrdiff_t count) {
+  if (count < 1 || count > max_rank)
+    r.fail(fmt::format("an array has 1 to {} dimensions, not {}", max_rank, count));
+}
+
 void require_integer(Recorder& r, Node index) {
   if (!is_integer(index.dtype()))
     r.fail_type("a subscript must be an integer, not " + index.type().str());
@@ -105,8 +110,7 @@ const ArrayInfo& info_of(Recorder& r, int array) {
 }
 
 int add_array(Recorder& r, object::Parameter parameter) {
-  if (parameter.rank < 1 || parameter.rank > max_rank)
-    r.fail(fmt::format("an array has 1 to {} dimensions, not {}", max_rank, parameter.rank));
+  check_dimensions(r, parameter.rank);
   const int index = r.add_parameter(parameter);
   ArrayInfo info{parameter.name,
                  parameter.dtype,
@@ -125,8 +129,7 @@ int add_array(Recorder& r, object::Parameter parameter) {
 
 int add_local_array(Recorder& r, const std::string& name, DType dtype,
                     std::span<const std::int64_t> shape) {
-  if (shape.empty() || shape.size() > max_rank)
-    r.fail(fmt::format("an array has 1 to {} dimensions, not {}", max_rank, shape.size()));
+  check_dimensions(r, std::ssize(shape));
   ArrayInfo info{
       .name = name, .dtype = dtype, .root = none, .in_main_memory = false, .scope = r.block()};
   double size = size_of(dtype);
@@ -258,11 +261,10 @@ Node position_of(Recorder& r, int array, std::span<const ValueId> indices) {
       r.fail("the subscripts differ in their lanes");
     lanes = std::max(lanes, r.type(index).lanes);
   }
-  const auto spread = [&](Node x) { return x.lanes() == lanes ? x : x.splat(lanes); };
   std::optional<Node> position;
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-    const Node term = spread(checked_index(r, info, axis, {r, indices[axis]})) *
-                      spread({r, stride_of(r, info, axis)});
+    const Node term = checked_index(r, info, axis, {r, indices[axis]}).broadcast(lanes) *
+                      Node(r, stride_of(r, info, axis)).broadcast(lanes);
     position = position ? *position + term : term;
   }
   note_subscripts(r, info, position.value().id(), indices);

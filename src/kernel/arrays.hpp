@@ -1,11 +1,12 @@
-// The rules for arrays: declaring them, taking views, and reading and writing their elements.
+// The rules for arrays: declaring them, taking views, and checking subscripts.
 #pragma once
 
 #include "kernel/recorder.hpp"
+#include "synth/kernel/arrays.hpp"
 
 namespace synth::kernel {
 
-// Arrays are named by their index in Recorder::arrays. These are in arrays.cpp.
+// Arrays are named by their index in Recorder::arrays.
 
 int add_array(Recorder& r, object::Parameter parameter);
 /// Private to each worker, and not yet filled.
@@ -36,26 +37,12 @@ int flatten(Recorder& r, int array);
 /// The position of a checked subscript, in elements. A vector among them gives a vector.
 Node position_of(Recorder& r, int array, std::span<const ValueId> indices);
 
-// In elements.cpp
-
 struct ElementInfo {
   int array;
   Element::Position position;
 };
 
-/// A register of neighbours, whose last subscript counts vectors. It is in arrays.cpp.
+/// A register of neighbours, whose last subscript counts vectors.
 ElementInfo whole_vector(Recorder& r, int array, std::span<const ValueId> indices);
-
-Node load_element(Recorder& r, const ElementInfo& element);
-void store_element(Recorder& r, const ElementInfo& element, ValueId value);
-
-// In hazards.cpp: what the caller must guarantee about the arrays, or else the kernel checks.
-
-void note_access(Recorder& r, const ElementInfo& element, bool write);
-/// By DMA or an atomic, where keeping workers apart is the user's business.
-void note_explicit_access(Recorder& r, int array, bool write);
-void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_worker);
-/// Call just before a closed loop is added.
-void finish_arrays(Recorder& r, Scope& loop);
 
 }  // namespace synth::kernel

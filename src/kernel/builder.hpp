@@ -106,4 +106,16 @@ class Builder {
   int narrowing_ = 0;
 };
 
+/// Gives a space to the statements that are added while it lives.
+class InSpace {
+ public:
+  InSpace(Builder& builder, Space space) : builder_(builder) { builder.space = space; }
+  InSpace(const InSpace&) = delete;
+  InSpace& operator=(const InSpace&) = delete;
+  ~InSpace() { builder_.space = 0; }
+
+ private:
+  Builder& builder_;
+};
+
 }  // namespace synth::kernel

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernel/arrays.hpp"
+#include "kernel/hazards.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/reductions.hpp"
 #include "kernel/tails.hpp"
@@ -77,7 +77,6 @@ void add_barrier(Recorder& r, bool asked_for) {
         "inside another, in a subroutine, or in or after control flow that depends on the rank");
   }
   r.tree.signature.takes_rank = true;
-
   for (Scope& scope : r.scopes) scope.has_barrier = true;
   r.add(Barrier{asked_for ? -1 : r.tree.accesses});
 }

@@ -1,5 +1,6 @@
-// Loads and stores of elements. A vector goes whole where it can, and otherwise lane by lane.
-#include "kernel/arrays.hpp"
+#include "kernel/elements.hpp"
+
+#include "kernel/hazards.hpp"
 
 namespace synth::kernel {
 namespace {
@@ -11,7 +12,7 @@ class Accessor {
         element_(element.position),
         array_(info_of(r, element.array)),
         position_(r, element_.value),
-        stored_(array_.dtype == DType::boolean ? DType::uint8 : array_.dtype),
+        stored_(stored_dtype(array_.dtype)),
         remote_(array_.in_main_memory && r.tree.isa == Isa::spu) {
     r.check_in_scope(r.tree[element_.value].block, "element");
   }
@@ -67,17 +68,13 @@ class Accessor {
   }
 
   Node get(Node position, int lanes) {
-    r_.space = array_.space;
-    const Node value = Node(r_, array_.address)
-                           .make(Op::element, {stored_, lanes}, position.id(), none,
-                                 static_cast<int>(access(lanes)));
-    r_.space = 0;
-    return value;
+    const InSpace own(r_, array_.space);
+    return Node(r_, array_.address)
+        .make(Op::element, {stored_, lanes}, position.id(), none, static_cast<int>(access(lanes)));
   }
   void put(Node position, Node value) {
-    r_.space = array_.space;
+    const InSpace own(r_, array_.space);
     r_.add(StoreElement{array_.address, position.id(), value.id(), access(value.lanes())});
-    r_.space = 0;
   }
 
   Node lane_position(int lane) {

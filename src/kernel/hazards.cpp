@@ -1,12 +1,15 @@
-// Finds where arrays that overlap, or workers that write the same place, would give a wrong result.
+#include "kernel/hazards.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "kernel/arrays.hpp"
-
 namespace synth::kernel {
 namespace {
+
+bool in_subroutine(const Recorder& r) {
+  return !r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine;
+}
 
 void note_write(Recorder& r, int parameter, bool depends_on_worker) {
   if (parameter < 0) {
@@ -15,7 +18,7 @@ void note_write(Recorder& r, int parameter, bool depends_on_worker) {
   }
   r.tree.signature.parameters[parameter].written = true;
   depends_on_worker |= r.find_scope([](const Scope& scope) { return scope.differs; }) != nullptr;
-  if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine) {
+  if (in_subroutine(r)) {
     r.subroutines.back().written.emplace_back(parameter, depends_on_worker);  // judged at each call
   } else if (!depends_on_worker) {
     if (r.find_scope([](const Scope& scope) { return scope.is_region; }) != nullptr) {
@@ -102,8 +105,7 @@ void note_access(Recorder& r, const ElementInfo& element, bool write) {
   }
   if (root.parameter == none) return;
   ++r.tree.accesses;
-  if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine)
-    r.subroutines.back().accessed.push_back(root.parameter);
+  if (in_subroutine(r)) r.subroutines.back().accessed.push_back(root.parameter);
   const bool repeated =
       root.stream != none && std::ranges::any_of(r.scopes, [&](const Scope& scope) {
         return scope.kind <= Scope::Kind::while_ && r.depth(scope.body) > r.depth(root.stream) + 1;
@@ -136,7 +138,7 @@ void note_explicit_access(Recorder& r, int array, bool write) {
 
 void note_call(Recorder& r, const SubroutineInfo& subroutine, bool depends_on_worker) {
   r.tree.accesses += subroutine.accessed.empty() ? 0 : 1;
-  if (!r.scopes.empty() && r.scopes[0].kind == Scope::Kind::subroutine) {
+  if (in_subroutine(r)) {
     std::ranges::copy(subroutine.accessed, std::back_inserter(r.subroutines.back().accessed));
   }
   for (const auto& [parameter, is_own_part] : subroutine.written)

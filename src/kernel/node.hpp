@@ -37,6 +37,8 @@ class Node {
   [[nodiscard]] Node splat(int count) const {
     return count == 1 ? *this : make(Op::splat, {dtype(), count});
   }
+  /// A scalar in `count` lanes, or else this vector of as many.
+  [[nodiscard]] Node broadcast(int count) const { return lanes() == count ? *this : splat(count); }
   [[nodiscard]] Node lane(int index) const {
     return lanes() == 1 ? *this : make(Op::extract, {dtype()}, none, none, index);
   }

@@ -23,10 +23,6 @@ Type common_type(Recorder& r, std::span<const ValueId> operands) {
   return common;
 }
 
-Node broadcast(Node value, int lanes) {
-  return value.lanes() == lanes ? value : value.splat(lanes);
-}
-
 /// What an operation on two bools means, as in NumPy.
 std::optional<Op> on_booleans(Op op) {
   if (op == Op::add || op == Op::max) return Op::or_;
@@ -89,8 +85,10 @@ ValueId operate(Recorder& r, Op op, std::span<const ValueId> operands) {
 ValueId compare(Recorder& r, Op op, ValueId a, ValueId b) {
   Type common = common_type(r, std::array{a, b});
   const auto both = [&](DType dtype) {
-    return broadcast(Node(r, a).as(dtype), common.lanes)
-        .apply(op, broadcast(Node(r, b).as(dtype), common.lanes));
+    return Node(r, a)
+        .as(dtype)
+        .broadcast(common.lanes)
+        .apply(op, Node(r, b).as(dtype).broadcast(common.lanes));
   };
   if (is_float(r.type(a).dtype) || is_float(r.type(b).dtype)) return both(common.dtype).id();
   const auto holds = [&](ValueId id) {
@@ -100,7 +98,7 @@ ValueId compare(Recorder& r, Op op, ValueId a, ValueId b) {
   if (r.type(a).dtype != DType::uint64 && r.type(b).dtype != DType::uint64)
     return both(common.dtype == DType::boolean ? DType::uint8 : DType::int64).id();
   // No type holds both a uint64 and a negative number.
-  const auto negative = [&](ValueId id) { return broadcast(Node(r, id) < 0, common.lanes); };
+  const auto negative = [&](ValueId id) { return (Node(r, id) < 0).broadcast(common.lanes); };
   const Node as_unsigned = both(DType::uint64);
   return (op == Op::equal ? as_unsigned & ~(negative(a) | negative(b))
                           : (as_unsigned | negative(a)) & ~negative(b))
@@ -114,7 +112,7 @@ ValueId choose(Recorder& r, ValueId condition, ValueId a, ValueId b) {
   type = {type.dtype, lanes, type.weak && lanes == 1};
   const ValueId chosen = r.coerce(a, type);
   const ValueId other = r.coerce(b, type);
-  return r.make({Op::select, type, {broadcast(mask, lanes).id(), chosen, other}});
+  return r.make({Op::select, type, {mask.broadcast(lanes).id(), chosen, other}});
 }
 
 Node reduce(Recorder& r, Op op, Node vector) {

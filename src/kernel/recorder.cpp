@@ -32,11 +32,10 @@ void Recorder::fail_type(const std::string& message) const {
 
 void Recorder::check_in_scope(BlockId block, std::string_view what) const {
   if (is_open(block)) return;
-  fail(
-      fmt::format("this {} was made inside a synthetic loop or branch that has ended; to carry a "
-                  "value out, make a variable "
-                  "before it and assign to that (in Python, with `.v =`)",
-                  what));
+  fail(fmt::format(
+      "this {} was made inside a synthetic loop or branch that has ended; to carry a "
+      "value out, make a variable before it and assign to that (in Python, with `.v =`)",
+      what));
 }
 
 Scope* Recorder::find_scope(const std::function<bool(const Scope&)>& matches) {
@@ -58,6 +57,12 @@ ValueId Recorder::operand(const Term& term) {
   const ValueId id = term.staged->read(where).handle().id;
   check_in_scope(tree[id].block, "value");
   return use(id);
+}
+
+std::vector<ValueId> Recorder::operands(std::span<const Term> terms) {
+  std::vector<ValueId> values;
+  for (const Term& term : terms) values.push_back(operand(term));
+  return values;
 }
 
 ValueId Recorder::use(ValueId value) {
@@ -97,7 +102,7 @@ ValueId Recorder::coerce(ValueId value, Type to) {
   }
   const Node converted(*this,
                        make({Op::convert, {to.dtype, from.lanes, to.weak}, {value, none, none}}));
-  return from.lanes == to.lanes ? converted.id() : converted.splat(to.lanes).id();
+  return converted.broadcast(to.lanes).id();
 }
 
 std::optional<Node> Recorder::active_lanes(int lanes, BlockId outside) {

@@ -1,9 +1,10 @@
 // Checks what the user writes against the language's rules, and adds it to the Tree. This class
-// holds the state; operations.hpp, control.hpp and arrays.hpp have the rules for their parts.
+// holds the state; the files around it have the rules for their parts.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "kernel/node.hpp"
@@ -72,7 +73,7 @@ struct Scope {
   /// For a parallel loop: the reads of outer variables, and the values that lead from one back to
   /// it.
   std::vector<ValueId> reads{};
-  std::map<ValueId, VariableId> chains{};
+  std::set<ValueId> chains{};
 };
 
 struct SubroutineInfo {
@@ -121,6 +122,7 @@ class Recorder : public Builder {
 
   // Values and variables, in recorder.cpp
   ValueId operand(const Term& term);
+  std::vector<ValueId> operands(std::span<const Term> terms);
   Node node(const Term& term) { return {*this, operand(term)}; }
   /// Converts as an assignment does.
   ValueId coerce(ValueId value, Type type);

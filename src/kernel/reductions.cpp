@@ -38,7 +38,7 @@ void note_update(Recorder& r, Scope& loop, VariableId variable, ValueId value) {
   if (found == none || !op) reject(r);
   for (ValueId id = found; id != none; id = user[id]) {
     converts |= tree[id].op == Op::convert;
-    loop.chains[id] = variable;
+    loop.chains.insert(id);
   }
   auto& reductions = loop.loop.reductions;
   const auto known = std::ranges::find(reductions, variable, &Reduction::variable);
@@ -54,7 +54,7 @@ void check_reductions(const Recorder& r, const Scope& loop) {
         std::ranges::count(loop.loop.reductions, r.tree[read].number, &Reduction::variable) != 0;
     if (reduced && r.uses(read) > 0 && !loop.chains.contains(read)) reject(r);
   }
-  for (const auto& [value, variable] : loop.chains) {
+  for (const ValueId value : loop.chains) {
     if (r.uses(value) > 1) reject(r);
   }
 }

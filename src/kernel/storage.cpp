@@ -16,8 +16,6 @@ namespace {
 /// Compiled kernels hold the backing store's address, so it cannot grow.
 constexpr int backing_size = 1 << 16;
 
-DType in_memory(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
-
 int backing_offset(Recorder& r, VariableId variable) {
   if (!r.backing) {
     r.backing = std::make_shared<std::vector<std::uint8_t>>(backing_size);
@@ -71,7 +69,7 @@ void pin(Recorder& r, VariableId variable, isa::Operand reg) {
 void store_variable(Recorder& r, VariableId variable) {
   const int offset = backing_offset(r, variable);
   const Node whole(r, r.use(r.read_variable(variable)));
-  const Node value = whole.as(in_memory(whole.dtype()));
+  const Node value = whole.as(stored_dtype(whole.dtype()));
   when(r.worker_value(Op::rank).is(0), [&] {
     for (int lane = 0; lane < value.lanes(); ++lane) {
       const Node position =
@@ -102,13 +100,12 @@ std::vector<Scalar> stored_lanes(const Recorder& r, VariableId variable) {
 
 void fill_local_array(Recorder& r, int array, std::span<const Scalar> contents) {
   const ArrayInfo info = r.arrays[array];
-  const DType dtype = in_memory(info.dtype);
+  const DType dtype = stored_dtype(info.dtype);
   const std::size_t lanes = 16 / size_of(dtype);
   const Node count = size_of(r, array);
   const auto put = [&](ValueId position, ValueId value) {
-    r.space = info.space;
+    const InSpace own(r, info.space);
     r.add(StoreElement{info.address, position, value, Access::direct});
-    r.space = 0;
   };
   if (contents.empty()) {
     const Scope& scope = open_loop(

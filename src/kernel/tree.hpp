@@ -9,8 +9,8 @@
 #include "kernel/raw_usage.hpp"
 #include "kernel/raw_words.hpp"
 #include "object/program.hpp"
-#include "synth/kernel/arrays.hpp"
 #include "synth/kernel/sharing.hpp"
+#include "synth/kernel/values.hpp"
 
 namespace synth::kernel {
 
@@ -99,6 +99,9 @@ constexpr std::optional<Op> reduction_of(Op op) {
 
 inline constexpr int max_rank = 8;
 
+/// How a value is held in memory, and passed in and out of a kernel.
+constexpr DType stored_dtype(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
+
 /// How an element is reached.
 enum class Access : std::uint8_t {
   direct,
@@ -109,8 +112,7 @@ enum class Access : std::uint8_t {
 /// What a value depends on.
 namespace trait {
 inline constexpr std::uint8_t worker = 1;  // which worker computes it
-inline constexpr std::uint8_t lanes =
-    2;  // the vectors of a loop, some of whose lanes may be past the end
+inline constexpr std::uint8_t lanes = 2;   // a loop's vectors, which may run past the end
 }  // namespace trait
 
 /// Accesses to the local store in different spaces never meet. 0 may be any.
@@ -364,8 +366,8 @@ struct Facts {
 struct Tree : Facts {
   explicit Tree(Facts facts) : Facts(std::move(facts)) {}
 
-  std::vector<std::vector<Statement>> blocks{
-      1};  // in the order they opened; 0 is the kernel's body
+  /// In the order they opened; 0 is the kernel's body.
+  std::vector<std::vector<Statement>> blocks{1};
   std::vector<Value> values;
   std::vector<VariableInfo> variables;
   std::vector<Loop> loops;

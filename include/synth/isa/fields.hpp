@@ -18,7 +18,6 @@ enum class Role : std::uint8_t {
   offset,  // the next operand is its base, written in parentheses
   channel,
   special,  // one of the SPU's special registers
-
   relative,
   absolute,
 };

@@ -75,8 +75,7 @@ class Instruction {
   [[nodiscard]] bool is_symbol(std::size_t index) const { return ((symbols_ >> index) & 1) != 0; }
 
   /// The marks of the row and of the first four operands; only those can be registers. They are
-  /// unknown
-  /// unless the word was encoded at once.
+  /// unknown unless the word was encoded at once.
   [[nodiscard]] const std::array<std::uint16_t, 5>& marks() const { return marks_; }
 
   /// Gives a symbol its final value, with a range check.
