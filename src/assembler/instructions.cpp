@@ -134,9 +134,8 @@ class Parser {
   }
 
   Value parse(const Field& field) {
-    constexpr std::array<std::string_view, 7> prefixes{"%r", "%f", "%v", "%cr", "$", "", ""};
     if (const auto number =
-            in_.plain_number(is_digit(in_.peek()) ? "" : prefixes[static_cast<int>(field.kind)]))
+            in_.plain_number(is_digit(in_.peek()) ? "" : isa::prefix_of(field.kind)))
       return {*number};
     const bool on_spu = row_.isa == Isa::spu;
     const bool is_bit = !on_spu && field.kind == Kind::immediate && field.name[0] == 'B';

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/bytes.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth::assembler {
@@ -70,8 +71,7 @@ void Sections::fill(int64_t count, int size, std::uint64_t pattern, Position pos
 }
 
 void Sections::patch(Value place, int size, std::uint64_t bits) {
-  std::uint8_t* const bytes = &sections_[place.section].bytes[place.number];
-  for (int i = 0; i < size; ++i) bytes[i] = static_cast<std::uint8_t>(bits >> 8 * (size - 1 - i));
+  write_bytes(&sections_[place.section].bytes[place.number], size, std::endian::big, bits);
 }
 
 /// A ppc64 function's symbol names its descriptor. A linker makes a branch to it go to the code.

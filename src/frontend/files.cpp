@@ -31,8 +31,7 @@ Stream assemble(Isa isa, std::string_view source, const AssemblyOptions& options
   const std::uint64_t origin = options.origin.value_or(object::default_origin(isa));
   if (isa == Isa::spu && origin != 0)
     throw ValueError("SPU code starts at 0; use .org to go on from another address");
-  if (isa == Isa::ppc &&
-      (origin % 128 != 0 || origin < object::default_ppe_origin || origin > 1U << 31)) {
+  if (isa == Isa::ppc && !object::is_ppe_origin(origin)) {
     throw ValueError(fmt::format(
         "the origin is 0x{:x}; it must be a multiple of 128 in 0x10000..0x80000000", origin));
   }

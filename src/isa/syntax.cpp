@@ -89,8 +89,7 @@ std::string format_operand(const Field& field, std::int32_t value) {
   if (field.role == Role::special) return "$sp" + std::to_string(value);
   if (field.role == Role::channel) return "$" + channel_name(value);
   if (field.role == Role::relative) return fmt::format(".{:+}", value);
-  constexpr std::array prefixes{"%r", "%f", "%v", "%cr", "$", "", ""};
-  return prefixes[static_cast<std::size_t>(field.kind)] + std::to_string(value);
+  return std::string(prefix_of(field.kind)) + std::to_string(value);
 }
 
 std::string format(const Row& row, const std::function<std::string(std::size_t)>& operand_text) {

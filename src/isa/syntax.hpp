@@ -13,6 +13,11 @@ namespace synth::isa {
 
 /// "a general register", "an integer" and so on.
 std::string_view describe(Kind kind);
+/// What stands before an operand's number.
+inline std::string_view prefix_of(Kind kind) {
+  static constexpr std::array<std::string_view, 7> prefixes{"%r", "%f", "%v", "%cr", "$", "", ""};
+  return prefixes[static_cast<std::size_t>(kind)];
+}
 std::string format_operand(const Field& field, std::int32_t value);
 std::string format(const Row& row, const std::function<std::string(std::size_t)>& operand_text);
 /// The row with its field names, such as "lwz RT,D(RA0)".

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-namespace synth::kernel {
+#include "support/bytes.hpp"
 
+namespace synth::kernel {
 namespace {
 
 /// More would only be spilled, and make the time for allocating registers quadratic.
@@ -96,9 +97,8 @@ ValueId Builder::constant(DType dtype, std::span<const Scalar> lanes) {
     return make(joined);
   }
   Value value{Op::constant, type};
-  for (int b = 0; b < type.lanes * size; ++b)
-    value.bytes[b] =
-        static_cast<std::uint8_t>(lanes[b / size].cast(dtype).bits >> 8 * (size - 1 - b % size));
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+    write_bytes(&value.bytes[lane * size], size, std::endian::big, lanes[lane].cast(dtype).bits);
   return declare(value);
 }
 

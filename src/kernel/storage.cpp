@@ -9,6 +9,7 @@
 #include "kernel/arrays.hpp"
 #include "kernel/control.hpp"
 #include "object/abi.hpp"
+#include "support/bytes.hpp"
 
 namespace synth::kernel {
 namespace {
@@ -89,12 +90,10 @@ std::vector<Scalar> stored_lanes(const Recorder& r, VariableId variable) {
         "kernel");
   const Type type = r.tree.variables[variable].type;
   std::vector<Scalar> lanes;
-  auto byte = r.backing->begin() + found->second;
-  for (int lane = 0; lane < type.lanes; ++lane) {
-    std::uint64_t bits = 0;
-    for (int i = 0; i < size_of(type.dtype); ++i) bits = bits << 8 | *byte++;
-    lanes.push_back(Scalar::from_bits(type.dtype, bits));
-  }
+  const int size = size_of(type.dtype);
+  const std::uint8_t* bytes = &(*r.backing)[found->second];
+  for (int lane = 0; lane < type.lanes; ++lane, bytes += size)
+    lanes.push_back(Scalar::from_bits(type.dtype, read_bytes(bytes, size, std::endian::big)));
   return lanes;
 }
 

@@ -4,6 +4,8 @@
 #include <limits>
 #include <set>
 
+#include "support/bytes.hpp"
+
 namespace synth::kernel {
 
 std::string_view name_of(Op op) {
@@ -72,9 +74,8 @@ std::optional<Scalar> Tree::uniform(ValueId id) const {
   if (!std::equal(value.bytes.begin() + size, value.bytes.begin() + size * value.type.lanes,
                   value.bytes.begin()))
     return std::nullopt;
-  std::uint64_t bits = 0;
-  for (int b = 0; b < size; ++b) bits = bits << 8 | value.bytes[b];
-  return Scalar::from_bits(value.type.dtype, bits);
+  return Scalar::from_bits(value.type.dtype,
+                           read_bytes(value.bytes.data(), size, std::endian::big));
 }
 
 std::map<int, const Statement*> Tree::callees(const Statement& statement) const {

@@ -16,6 +16,7 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "support/bytes.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth {
@@ -34,6 +35,11 @@ struct WithArrays : Archive {
 template <class Archive>
 std::vector<ArrayView>& arrays_of(Archive& archive) {
   return static_cast<WithArrays<Archive>&>(archive).arrays;
+}
+
+void append_little_endian(std::vector<std::uint8_t>& bytes, int size, std::uint64_t bits) {
+  bytes.resize(bytes.size() + size);
+  write_bytes(&bytes[bytes.size() - size], size, std::endian::little, bits);
 }
 
 void require(bool holds) {
@@ -65,9 +71,11 @@ static void save(Writer& out, const ArrayView& view) {
   std::vector<std::uint8_t> bytes;
   const bool is_plain = view.contiguous();
   const auto* first = reinterpret_cast<const std::uint8_t*>(view.data);
-  if (is_plain) bytes.assign(first, first + view.size() * size_of(view.dtype));
-  for (const Scalar& element : is_plain ? std::vector<Scalar>() : view.elements()) {
-    for (int i = 0; i < size_of(view.dtype); ++i) bytes.push_back(element.bits >> 8 * i & 0xFF);
+  if (is_plain) {
+    bytes.assign(first, first + view.size() * size_of(view.dtype));
+  } else {
+    for (const Scalar& element : view.elements())
+      append_little_endian(bytes, size_of(view.dtype), element.bits);
   }
   out(view.dtype, view.writable, is_plain && view.big_endian, shape, bytes);
 }
@@ -158,19 +166,13 @@ constexpr std::size_t header_size = magic.size() + 1;
 
 /// Copies of them would no longer see each other's changes.
 void refuse_overlap(const std::vector<Parameter>& parameters) {
-  const auto range_of = [](const ArrayView& view) {
-    std::pair range(view.data, view.data + (view.size() != 0 ? size_of(view.dtype) : 0));
-    for (const auto& [extent, stride] : view.size() != 0 ? view.axes : decltype(view.axes)())
-      (stride < 0 ? range.first : range.second) += stride * static_cast<std::ptrdiff_t>(extent - 1);
-    return range;
-  };
   for (const Parameter& written : parameters) {
     for (const Parameter& other : parameters) {
       if (&written == &other || !(written.written || written.exposed) || !written.bound ||
           !other.bound)
         continue;
-      const auto [begin, end] = range_of(written.bound.value());
-      const auto [other_begin, other_end] = range_of(other.bound.value());
+      const auto [begin, end] = written.bound.value().byte_range();
+      const auto [other_begin, other_end] = other.bound.value().byte_range();
       if (begin < other_end && other_begin < end)
         throw ValueError(
             fmt::format("the kernel cannot be saved: '{}' is written, and overlaps '{}'",
@@ -195,8 +197,7 @@ std::vector<std::uint8_t> pack(const Program& program) {
   WithArrays<Writer>{stream}(program);
   const std::string text = std::move(stream).str();
   std::vector<std::uint8_t> bytes(text.begin(), text.end());
-  const std::uint64_t sum = checksum(bytes);
-  for (int i = 0; i < 8; ++i) bytes.push_back(sum >> 8 * i & 0xFF);
+  append_little_endian(bytes, 8, checksum(bytes));
   return bytes;
 }
 
@@ -208,10 +209,9 @@ Program unpack(std::span<const std::uint8_t> bytes) {
         fmt::format("the kernel was saved in format {}, and this synth reads up to format {}",
                     bytes[magic.size()], int{version}));
   }
-  std::uint64_t sum = 0;
   const std::size_t end = std::max(bytes.size(), header_size + 8) - 8;
-  for (std::size_t at = bytes.size(); at-- > end;) sum = sum << 8 | bytes[at];
-  if (end + 8 > bytes.size() || sum != checksum(bytes.first(end)))
+  if (end + 8 > bytes.size() ||
+      read_bytes(&bytes[end], 8, std::endian::little) != checksum(bytes.first(end)))
     throw ValueError("the saved kernel is damaged or cut short: its checksum is wrong");
   std::istringstream stream{std::string(text.substr(header_size, end - header_size))};
   Program program{};

@@ -75,7 +75,6 @@ class Reader {
       if (big(segment.p_type) == PT_INTERP) reject("needs shared libraries; link it with -static");
     }
     // As in libspe2, an overlay's segment is left for the program to fetch.
-
     std::erase_if(segments, [](const auto& s) {
       return big(s.p_type) != PT_LOAD || s.p_memsz == 0 || (big(s.p_flags) & overlay) != 0;
     });
@@ -88,7 +87,7 @@ class Reader {
     const auto segments = loadable_segments();
     const bool on_spu = program_.isa == Isa::spu;
     const std::uint64_t origin = on_spu ? 0 : big(segments[0].p_vaddr) & ~std::uint64_t{127};
-    if (!on_spu && (origin < default_ppe_origin || origin > 1U << 31))
+    if (!on_spu && !is_ppe_origin(origin))
       reject(fmt::format("loads at 0x{:x}, outside 0x10000..0x80000000", origin));
     const std::uint64_t limit = on_spu ? spu::local_store_size : max_memory_size;
     std::vector<std::uint8_t> image;

@@ -85,6 +85,10 @@ struct Signature {
 /// Where PPE code goes unless it has an address of its own. An SPU's goes to 0.
 inline constexpr std::uint32_t default_ppe_origin = 0x10000;
 constexpr std::uint32_t default_origin(Isa isa) { return isa == Isa::ppc ? default_ppe_origin : 0; }
+/// Whether PPE code can be loaded there.
+constexpr bool is_ppe_origin(std::uint64_t address) {
+  return address % 128 == 0 && address >= default_ppe_origin && address <= 1U << 31;
+}
 
 /// The limits of a program's image, without and with the zeros that follow it.
 inline constexpr std::uint64_t max_image_size = 256 << 20, max_memory_size = 1 << 30;

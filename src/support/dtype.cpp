@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "support/bytes.hpp"
 #include "support/float_mode.hpp"
 
 namespace synth {
@@ -81,18 +82,23 @@ bool ArrayView::contiguous() const {
   return true;
 }
 
+std::pair<std::byte*, std::byte*> ArrayView::byte_range() const {
+  if (size() == 0) return {data, data};
+  std::pair range(data, data + size_of(dtype));
+  for (const auto& [extent, stride] : axes)
+    (stride < 0 ? range.first : range.second) += stride * static_cast<std::ptrdiff_t>(extent - 1);
+  return range;
+}
+
 std::vector<Scalar> ArrayView::elements() const {
+  const std::endian order = big_endian ? std::endian::big : std::endian::little;
   std::vector<Scalar> all(size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::byte* item = data;
     std::size_t rest = i;
     for (auto axis = axes.rbegin(); axis != axes.rend(); rest /= axis++->extent)
       item += static_cast<std::ptrdiff_t>(rest % axis->extent) * axis->stride;
-    std::uint64_t bits = 0;
-    for (int b = 0; b < size_of(dtype); ++b)
-      bits =
-          bits << 8 | std::to_integer<std::uint64_t>(item[big_endian ? b : size_of(dtype) - 1 - b]);
-    all[i] = Scalar::from_bits(dtype, bits);
+    all[i] = Scalar::from_bits(dtype, read_bytes(item, size_of(dtype), order));
   }
   return all;
 }

@@ -1,3 +1,4 @@
+// The user's source lines, for listings and profiles.
 #pragma once
 
 #include <fstream>

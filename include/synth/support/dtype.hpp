@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace synth {
@@ -121,6 +122,8 @@ struct ArrayView {
 
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool contiguous() const;
+  /// From the lowest byte of an element to just past the highest.
+  [[nodiscard]] std::pair<std::byte*, std::byte*> byte_range() const;
   [[nodiscard]] bool is_same(const ArrayView& other) const {
     return data == other.data && dtype == other.dtype && writable == other.writable &&
            big_endian == other.big_endian && axes == other.axes;
