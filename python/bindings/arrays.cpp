@@ -6,10 +6,6 @@
 namespace synth::python {
 namespace {
 
-std::optional<Term> bound(const py::object& object) {
-  return object.is_none() ? std::nullopt : std::optional(to_term(object));
-}
-
 py::tuple as_tuple(py::handle key) {
   return py::isinstance<py::tuple>(key) ? py::reinterpret_borrow<py::tuple>(key)
                                         : py::make_tuple(key);
@@ -19,12 +15,6 @@ bool names_element(const Array& array, const py::tuple& parts) {
   return std::ssize(parts) >= array.ndim() &&
          std::none_of(parts.begin(), parts.end(),
                       [](py::handle part) { return py::isinstance<py::slice>(part); });
-}
-
-std::vector<Term> to_terms(const py::tuple& parts) {
-  std::vector<Term> subscripts;
-  for (const py::handle part : parts) subscripts.push_back(to_term(part));
-  return subscripts;
 }
 
 Element element(const Array& array, const py::tuple& parts) { return array.at(to_terms(parts)); }
@@ -46,10 +36,9 @@ Array view(Array array, const py::tuple& parts) {
     }
     const py::object start = part.attr("start");
     const py::object stop = part.attr("stop");
-    const auto step = part.attr("step").is_none() ? Scalar::of(1) : to_scalar(part.attr("step"));
-    if (!step || !step->fits(DType::int64))
-      throw TypeError(caller().prefix("the step of a slice must be an int"));
-    array = array.slice({bound(start), bound(stop), step->as<std::int64_t>()}, axis++, caller());
+    const auto step = part.attr("step").is_none() ? 1 : to_int64(part.attr("step"));
+    if (!step) throw TypeError(caller().prefix("the step of a slice must be an int"));
+    array = array.slice({to_optional_term(start), to_optional_term(stop), *step}, axis++, caller());
   }
   return array;
 }

@@ -16,6 +16,19 @@ Scalar to_integer(py::handle value, const std::string& what) {
 
 }  // namespace
 
+std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names) {
+  if (!names) return {};
+  return {signal_mode_names.value_of((*names)[0]), signal_mode_names.value_of((*names)[1])};
+}
+
+RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
+                      const std::optional<ModeNames>& signal_modes, bool start) {
+  const bool floats = returns.is(py::type::of(py::float_()));
+  if (!floats && !returns.is_none() && !returns.is(py::type::of(py::int_())))
+    throw ValueError("returns must be int or float");
+  return {n_spus, n_threads, to_timeout(timeout), floats, to_modes(signal_modes), start};
+}
+
 std::vector<Argument> gather(const Names& names, py::handle positional, py::handle named) {
   std::vector<Argument> arguments;
   arguments.reserve(4);

@@ -1,6 +1,7 @@
-// The arguments and time-outs of a call.
+// The arguments and options of a call.
 #pragma once
 
+#include "choices.hpp"
 #include "convert.hpp"
 #include "synth/runtime/processor.hpp"
 
@@ -8,6 +9,15 @@ namespace synth::python {
 
 using Seconds = std::optional<double>;
 inline Timeout to_timeout(Seconds seconds) { return seconds ? Timeout(*seconds) : std::nullopt; }
+
+using Count = std::optional<int>;
+using ModeNames = std::array<std::string, 2>;
+inline constexpr Choices<SignalMode, 2> signal_mode_names{
+    "a signal mode", {{{"overwrite", SignalMode::overwrite}, {"or", SignalMode::or_}}}};
+
+std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names);
+RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
+                      const std::optional<ModeNames>& signal_modes, bool start = true);
 
 /// `names` gives the declared parameters, if they are needed.
 using Names = std::function<std::vector<std::string>()>;
@@ -30,6 +40,7 @@ class BorrowedArguments {
   static inline std::vector<Argument> spare_;  // guarded by the GIL
 };
 
+/// Makes the stream's program, and issues its warnings.
 void finish(const Stream& c);
 
 /// `what` appears in errors.

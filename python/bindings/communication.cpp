@@ -1,5 +1,6 @@
 // A kernel's helpers for channels, other SPUs, DMA and atomics.
-#include "convert.hpp"
+#include "choices.hpp"
+#include "define.hpp"
 #include "kernel/recorder.hpp"
 #include "synth/kernel/atomics.hpp"
 #include "synth/kernel/channels.hpp"
@@ -11,38 +12,6 @@ namespace {
 
 using namespace py::literals;
 
-/// What Python passes for a parameter of a helper, and how it is converted.
-template <class Parameter>
-struct From {
-  using Type = Parameter;
-  static Parameter convert(Parameter value) { return value; }
-};
-template <>
-struct From<const Term&> {
-  using Type = py::handle;
-  static Term convert(py::handle value) { return to_term(value); }
-};
-
-template <class Result, class... Parameters>
-void define(py::module_& module, const char* name, Result (*function)(Parameters...),
-            const auto&... extras) {
-  using Types = std::tuple<Parameters...>;
-  constexpr bool takes_place = (std::is_same_v<Parameters, Where> || ...);
-  [&]<std::size_t... I>(std::index_sequence<I...> /*given*/) {
-    module.def(
-        name,
-        [function](typename From<std::tuple_element_t<I, Types>>::Type... values) {
-          if constexpr (takes_place) {
-            return function(From<std::tuple_element_t<I, Types>>::convert(values)..., caller());
-          } else {
-            return function(From<std::tuple_element_t<I, Types>>::convert(values)...);
-          }
-        },
-        extras...);
-  }
-  (std::make_index_sequence<sizeof...(Parameters) - (takes_place ? 1 : 0)>());
-}
-
 Location to_location(py::handle object) {
   if (py::isinstance<Array>(object)) return {object.cast<const Array&>(), caller()};
   if (py::isinstance<py::array>(object))
@@ -53,13 +22,10 @@ Location to_location(py::handle object) {
 using Name = std::optional<std::string>;
 
 DmaOptions to_options(py::handle size, py::handle tag, const Name& order) {
-  if (order && *order != "fence" && *order != "barrier")
-    throw ValueError(caller().prefix("order is '" + *order + "'; it must be 'fence' or 'barrier'"));
-  return {to_term(tag),
-          !order              ? DmaOrder::none
-          : *order == "fence" ? DmaOrder::fence
-                              : DmaOrder::barrier,
-          size.is_none() ? std::nullopt : std::optional(to_term(size))};
+  constexpr Choices<DmaOrder, 2> orders{
+      "order", {{{"fence", DmaOrder::fence}, {"barrier", DmaOrder::barrier}}}};
+  return {to_term(tag), order ? orders.value_of(*order, caller()) : DmaOrder::none,
+          to_optional_term(size)};
 }
 
 void bind_channels(py::module_& m) {

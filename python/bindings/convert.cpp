@@ -70,6 +70,14 @@ py::str to_text(std::string_view bytes) {
   return py::bytes(bytes).attr("decode")("utf-8", "backslashreplace");
 }
 
+py::object shown(std::string_view text) {
+  return py::module_::import("synth._records").attr("Text")(to_text(text));
+}
+
+py::object file_of(Where where) {
+  return where.file != nullptr ? py::object(to_text(where.file)) : py::none();
+}
+
 DType to_dtype(py::handle dtype) {
   const py::dtype described = py::dtype::from_args(py::reinterpret_borrow<py::object>(dtype));
   if (const auto found = find_dtype(described)) return *found;
@@ -96,6 +104,12 @@ std::optional<Scalar> to_scalar(py::handle number) {
   return Scalar::from_bits(dtype, bits);
 }
 
+std::optional<std::int64_t> to_int64(py::handle number) {
+  const auto scalar = to_scalar(number);
+  if (!scalar || !scalar->fits(DType::int64)) return std::nullopt;
+  return scalar->as<std::int64_t>();
+}
+
 std::optional<Term> try_term(py::handle object) {
   if (py::isinstance<Staged>(object)) return Term(object.cast<const Staged&>(), caller());
   if (const auto number = to_scalar(object)) return Term(*number, caller());
@@ -106,6 +120,16 @@ Term to_term(py::handle object) {
   if (auto term = try_term(object)) return *term;
   throw TypeError("expected a number, a variable, an element or an expression, not " +
                   type_name(object));
+}
+
+std::optional<Term> to_optional_term(py::handle object) {
+  return object.is_none() ? std::nullopt : std::optional(to_term(object));
+}
+
+std::vector<Term> to_terms(const py::tuple& objects) {
+  std::vector<Term> terms;
+  for (const py::handle object : objects) terms.push_back(to_term(object));
+  return terms;
 }
 
 void describe(const py::array& array, ArrayView& view) {

@@ -16,11 +16,16 @@ namespace py = pybind11;
 
 /// The line of Python that called into the module.
 Where caller();
+/// Without its indent.
 std::string source_line(Where where);
 
 std::string type_name(py::handle object);
 /// A guest's bytes as text. What is not UTF-8 becomes escapes.
 py::str to_text(std::string_view bytes);
+/// The same, which a notebook or a prompt shows as it is.
+py::object shown(std::string_view text);
+/// None if the place is unknown.
+py::object file_of(Where where);
 
 DType to_dtype(py::handle dtype);
 std::optional<DType> to_optional_dtype(py::handle dtype);
@@ -28,9 +33,14 @@ py::dtype from_dtype(DType dtype);
 
 /// Nothing if the object is not a number. Python's own numbers are weak.
 std::optional<Scalar> to_scalar(py::handle number);
+/// Nothing unless it is an integer that fits.
+std::optional<std::int64_t> to_int64(py::handle number);
 /// Nothing if the object is neither a number nor staged. The object must outlive the term.
 std::optional<Term> try_term(py::handle object);
 Term to_term(py::handle object);
+/// Nothing for None.
+std::optional<Term> to_optional_term(py::handle object);
+std::vector<Term> to_terms(const py::tuple& objects);
 
 /// `key` is a subscript or a tuple of them.
 Element to_element(const Array& array, py::handle key);
@@ -59,6 +69,7 @@ void bind_communication(py::module_& module);
 void bind_files(py::module_& module);
 void bind_thread(py::module_& module);
 void bind_processor(py::module_& module);
+void bind_group(py::module_& module);
 void bind_profile(py::module_& module);
 void bind_debugger(py::module_& module);
 

@@ -16,11 +16,6 @@ std::string name_of(const Place& place) {
   return place.index() == 0 ? std::to_string(std::get<0>(place)) : std::get<1>(place);
 }
 
-/// Text that a notebook or a prompt shows as it is.
-py::object shown(const std::string& text) {
-  return py::module_::import("synth._records").attr("Text")(to_text(text));
-}
-
 py::object to_python(const Debugger::Stop& stop) {
   constexpr std::array reasons{"step", "breakpoint", "watchpoint", "blocked", "fault", "finished"};
   return py::module_::import("synth._records")

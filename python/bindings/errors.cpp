@@ -20,7 +20,7 @@ void set_fault(py::handle type, const Fault& error) {
   instance.attr("processor") = details.processor;
   instance.attr("pc") = details.pc;
   instance.attr("instruction") = details.instruction;
-  instance.attr("file") = has_place ? py::object(to_text(details.where.file)) : py::none();
+  instance.attr("file") = file_of(details.where);
   instance.attr("line") = has_place ? py::object(py::int_(details.where.line)) : py::none();
   instance.attr("rule") = to_text(details.rule);
   instance.attr("registers") = from_registers(details.registers);

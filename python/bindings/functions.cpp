@@ -1,26 +1,11 @@
 // Functions of staged values.
-#include "convert.hpp"
+#include "define.hpp"
 #include "synth/kernel/operators.hpp"
 
 namespace synth::python {
-namespace {
-
-using namespace py::literals;
-
-template <class... Terms>
-void define(py::module_& module, const char* name, Expr (*function)(const Terms&...),
-            const auto&... extras) {
-  module.def(
-      name,
-      [function](std::conditional_t<true, py::handle, Terms>... operands) {
-        return function(to_term(operands)...);
-      },
-      extras...);
-}
-
-}  // namespace
 
 void bind_functions(py::module_& module) {
+  using namespace py::literals;
   define(module, "vmadd", vmadd, "x"_a, "y"_a, "z"_a, "x * y + z. Floats are rounded once.");
   define(module, "vmin", vmin, "a"_a, "b"_a, "The lesser, as numpy.minimum.");
   define(module, "vmax", vmax, "a"_a, "b"_a, "The greater, as numpy.maximum.");

@@ -98,9 +98,7 @@ void bind_instructions(py::module_& module) {
       .def(
           "ex",
           [](const Mnemonic& mnemonic, const py::args& arguments, py::handle dtype) {
-            std::vector<Term> terms;
-            for (const py::handle argument : arguments) terms.push_back(to_term(argument));
-            return ex(*mnemonic.row, terms, to_optional_dtype(dtype));
+            return ex(*mnemonic.row, to_terms(arguments), to_optional_dtype(dtype));
           },
           py::arg("dtype") = py::none(),
           "The instruction's result as an expression, from all its operands but the target.")

@@ -1,6 +1,7 @@
 // Synthetic loops as Python iterators that yield once.
 #include "synth/kernel/iterators.hpp"
 
+#include "choices.hpp"
 #include "convert.hpp"
 
 namespace synth::python {
@@ -41,12 +42,10 @@ Loop range(Stream& c, py::handle start, py::handle stop, std::int64_t step) {
   return {stop.is_none() ? syn_range(c, 0, first, step) : syn_range(c, first, to_term(stop), step)};
 }
 
-Schedule to_schedule(const std::string& name) {
-  if (name == "static") return Schedule::static_;
-  if (name == "dynamic") return Schedule::dynamic;
-  if (name == "guided") return Schedule::guided;
-  throw ValueError("schedule is '" + name + "'; it must be 'static', 'dynamic' or 'guided'");
-}
+constexpr Choices<Schedule, 3> schedules{"schedule",
+                                         {{{"static", Schedule::static_},
+                                           {"dynamic", Schedule::dynamic},
+                                           {"guided", Schedule::guided}}}};
 
 Loop zip(Stream& c, const py::args& loops) {
   std::vector<Iterator> parts;
@@ -105,7 +104,7 @@ void bind_iterators(py::module_& module) {
   module.def(
       "parallel",
       [](const Loop& loop, const std::string& schedule, std::optional<int> chunk) {
-        return Loop{parallel(loop.iterator, {to_schedule(schedule), chunk.value_or(0)}),
+        return Loop{parallel(loop.iterator, {schedules.value_of(schedule), chunk.value_or(0)}),
                     loop.zipped};
       },
       "it"_a, "schedule"_a = "static", "chunk"_a = py::none(),

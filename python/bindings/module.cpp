@@ -16,4 +16,5 @@ PYBIND11_MODULE(_core, module) {
   bind_profile(module);
   bind_debugger(module);
   bind_processor(module);
+  bind_group(module);
 }

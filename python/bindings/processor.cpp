@@ -1,16 +1,19 @@
-// Processors, kernels and groups. Every wait lets go of the GIL and looks out for Ctrl-C.
+// Processors and kernels. Every wait lets go of the GIL and looks out for Ctrl-C.
 #include "calls.hpp"
 #include "gil.hpp"
 #include "profile.hpp"
 #include "synth/runtime/debugger.hpp"
-#include "synth/runtime/group.hpp"
 
 namespace synth::python {
 namespace {
 
 using namespace py::literals;
-using Count = std::optional<int>;
-using ModeNames = std::array<std::string, 2>;
+
+constexpr Choices<Engine, 2> engines{
+    "engine", {{{"jit", Engine::jit}, {"interpreter", Engine::interpreter}}}};
+constexpr Choices<Model, 2> models{
+    "model", {{{"cell", Model::cell}, {"powerxcell8i", Model::powerxcell8i}}}};
+constexpr Choices<bool, 2> waits_in_mode{"mode", {{{"sync", true}, {"async", false}}}};
 
 void check_signals() {
   const Locked gil;
@@ -24,53 +27,27 @@ void print(int file, std::string_view text) {
 
 Processor make_processor(const std::optional<std::string>& engine, Count threads,
                          const std::string& model, bool check, std::optional<std::uint64_t> seed) {
-  if (model != "cell" && model != "powerxcell8i")
-    throw ValueError("model is '" + model + "'; it must be 'cell' or 'powerxcell8i'");
   ProcessorOptions options{.threads = threads,
-                           .model = model == "cell" ? Model::cell : Model::powerxcell8i,
+                           .model = models.value_of(model),
                            .check = check,
                            .seed = seed,
                            .output = print,
                            .poll = check_signals};
-  if (engine && *engine != "jit" && *engine != "interpreter")
-    throw ValueError("engine is '" + *engine + "'; it must be 'jit' or 'interpreter'");
-  if (engine) options.engine = *engine == "jit" ? Engine::jit : Engine::interpreter;
+  if (engine) options.engine = engines.value_of(*engine);
   return Processor(options);
 }
 
-std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names) {
-  std::array<SignalMode, 2> modes{};
-  for (std::size_t i = 0; names && i < modes.size(); ++i) {
-    const std::string& name = (*names)[i];
-    if (name != "overwrite" && name != "or")
-      throw ValueError("a signal mode is 'overwrite' or 'or', not '" + name + "'");
-    modes[i] = name == "or" ? SignalMode::or_ : SignalMode::overwrite;
-  }
-  return modes;
-}
-
-RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
-                      const std::optional<ModeNames>& signal_modes, bool start = true) {
-  const bool floats = returns.is(py::type::of(py::float_()));
-  if (!floats && !returns.is_none() && !returns.is(py::type::of(py::int_())))
-    throw ValueError("returns must be int or float");
-  return {n_spus, n_threads, to_timeout(timeout), floats, to_modes(signal_modes), start};
-}
-
 py::dict keywords_of(const ProcessorOptions& options) {
-  const char* engine = !options.engine                 ? nullptr
-                       : options.engine == Engine::jit ? "jit"
-                                                       : "interpreter";
+  const char* engine = options.engine ? engines.name_of(*options.engine) : nullptr;
   return py::dict("engine"_a = engine, "threads"_a = options.threads,
-                  "model"_a = options.model == Model::cell ? "cell" : "powerxcell8i",
-                  "check"_a = options.check, "seed"_a = options.seed);
+                  "model"_a = models.name_of(options.model), "check"_a = options.check,
+                  "seed"_a = options.seed);
 }
 
 py::tuple reduce_kernel(const Kernel& kernel) {
   const RunOptions& options = kernel.options();
   py::list modes;
-  for (const SignalMode mode : options.signal_modes)
-    modes.append(mode == SignalMode::or_ ? "or" : "overwrite");
+  for (const SignalMode mode : options.signal_modes) modes.append(signal_mode_names.name_of(mode));
   const py::dict keywords("n_spus"_a = kernel.n_spus(), "n_threads"_a = options.n_threads,
                           "signal_modes"_a = modes);
   if (options.timeout)
@@ -107,11 +84,10 @@ Kernel compile(const Processor& processor, const Stream& c, Count n_spus, Count 
 py::object execute(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
                    Count n_threads, const std::string& mode, Seconds timeout, py::handle returns,
                    const std::optional<ModeNames>& signal_modes) {
-  if (mode != "sync" && mode != "async")
-    throw ValueError("mode is '" + mode + "'; it must be 'sync' or 'async'");
+  const bool waits = waits_in_mode.value_of(mode);
   const std::vector<Argument> arguments = gather(c, params);
   const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes);
-  if (mode == "sync") return run(kernel, arguments);
+  if (waits) return run(kernel, arguments);
   return per_worker(kernel.options(), unlocked([&] { return kernel.start(arguments); }));
 }
 
@@ -133,63 +109,6 @@ Debugger debug(const Processor& processor, const Stream& c, py::handle params, C
                   arguments);
 }
 
-py::object profile_group(Group group, Seconds timeout, py::handle progress) {
-  return make_report([&](const Progress& tell) { return group.profile(to_timeout(timeout), tell); },
-                     progress,
-                     [&](std::span<const Result> results) {
-                       py::list list;
-                       while (!results.empty()) {
-                         const RunOptions& options = group.options(list.size());
-                         const int count = options.n_spus.value_or(options.n_threads.value_or(1));
-                         list.append(per_worker(options, results.first(count)));
-                         results = results.subspan(count);
-                       }
-                       return list;
-                     });
-}
-
-/// `act` gets a copy, since another thread may add to the group while the GIL is released.
-py::list per_part(const Group& group, auto act) {
-  const Group snapshot = group;  // NOLINT(performance-unnecessary-copy-initialization)
-  py::list list;
-  for (const auto& items : unlocked([&] { return act(snapshot); }))
-    list.append(per_worker(snapshot.options(list.size()), items));
-  return list;
-}
-
-void bind_group(py::module_& module) {
-  py::class_<Group>(module, "Group",
-                    "Different programs that run at once, in one address space. SPUs are numbered "
-                    "in the order they are added.")
-      .def(py::init<Processor>(), "processor"_a)
-      .def(
-          "add",
-          [](Group& group, const Stream& c, py::handle params, Count n_spus, Count n_threads,
-             py::handle returns, const std::optional<ModeNames>& signal_modes, bool start) {
-            std::vector<Argument> arguments = gather(c, params);
-            group.add(c, to_options(n_spus, n_threads, {}, returns, signal_modes, start),
-                      std::move(arguments));
-          },
-          "c"_a, "params"_a = py::none(), py::kw_only(), "n_spus"_a = py::none(),
-          "n_threads"_a = py::none(), "returns"_a = py::none(), "signal_modes"_a = py::none(),
-          "start"_a = true,
-          "Takes a snapshot of the stream. With start=False, its SPUs wait to be started.")
-      .def(
-          "run",
-          [](const Group& group, Seconds timeout) {
-            return per_part(group, [&](const Group& own) { return own.run(to_timeout(timeout)); });
-          },
-          "timeout"_a = py::none(), "Runs the programs, and returns what execute would for each.")
-      .def("profile", profile_group, "timeout"_a = py::none(), py::kw_only(),
-           "progress"_a = py::none(), "Runs the programs on the cycle model, and returns a Report.")
-      .def(
-          "start",
-          [](const Group& group) {
-            return per_part(group, [](const Group& own) { return own.start(); });
-          },
-          "Starts the programs, and returns a Thread or a list of them for each.");
-}
-
 }  // namespace
 
 void bind_processor(py::module_& module) {
@@ -199,7 +118,7 @@ void bind_processor(py::module_& module) {
       py::custom_type_setup([](PyHeapTypeObject* type) { type->ht_type.tp_call = call; }))
       .def("__reduce__", reduce_kernel);
   const auto engine_name = [](const Processor& processor) {
-    return processor.engine() == Engine::jit ? "jit" : "interpreter";
+    return engines.name_of(processor.engine());
   };
   py::class_<Processor>(module, "Processor",
                         "An emulated Cell Broadband Engine. With `check` it also faults on races, "
@@ -241,7 +160,6 @@ void bind_processor(py::module_& module) {
         return py::str("Processor(engine='{}', threads={})")
             .format(engine_name(processor), processor.threads());
       });
-  bind_group(module);
 }
 
 }  // namespace synth::python

@@ -15,10 +15,6 @@ py::dict to_dict(const Causes& causes) {
   return cycles;
 }
 
-py::object file_of(Where where) {
-  return where.file != nullptr ? py::object(to_text(where.file)) : py::none();
-}
-
 /// A list of the class with that name.
 py::list list_of(const char* name, const auto& items, auto fields) {
   const py::object type = py::module_::import("synth._records").attr(name);

@@ -1,7 +1,6 @@
 // Instruction streams, and the functions that make variables in them.
 #include "convert.hpp"
 #include "object/program.hpp"
-#include "synth/kernel/channels.hpp"
 #include "synth/kernel/subroutines.hpp"
 #include "synth/kernel/variables.hpp"
 
@@ -13,10 +12,9 @@ using namespace py::literals;
 std::optional<Pin> to_pin(py::handle reg) {
   if (reg.is_none()) return std::nullopt;
   if (py::isinstance<isa::Operand>(reg)) return reg.cast<isa::Operand>();
-  const auto number = to_scalar(reg);
-  if (!number || !number->fits(DType::int64))
-    throw TypeError("reg must be a register, not " + type_name(reg));
-  return isa::Operand{.value = number->as<std::int64_t>()};
+  const auto number = to_int64(reg);
+  if (!number) throw TypeError("reg must be a register, not " + type_name(reg));
+  return isa::Operand{.value = *number};
 }
 
 Variable make_vector(Stream& c, py::handle initial, py::handle dtype, std::optional<int> count,
@@ -41,10 +39,10 @@ Array make_local_array(Stream& c, const std::string& name, py::handle what, py::
                                  : py::make_tuple(shape);
   std::vector<std::int64_t> numbers;
   for (const py::handle extent : extents) {
-    const auto number = to_scalar(extent);
-    if (!number || !number->fits(DType::int64))
+    const auto number = to_int64(extent);
+    if (!number)
       throw TypeError("the shape of a local array must be ints, not " + type_name(extent));
-    numbers.push_back(number->as<std::int64_t>());
+    numbers.push_back(*number);
   }
   return c.local_array(name, to_dtype(what), numbers, caller());
 }
@@ -91,9 +89,7 @@ void bind_control(py::module_& module, py::class_<Stream>& stream) {
   py::class_<Subroutine>(module, "Subroutine",
                          "Code that is emitted once and called from many places.")
       .def("__call__", [](const Subroutine& self, const py::args& arguments) {
-        std::vector<Term> terms;
-        for (const py::handle argument : arguments) terms.push_back(to_term(argument));
-        return self.call(terms, caller());
+        return self.call(to_terms(arguments), caller());
       });
   stream
       .def(
@@ -218,10 +214,7 @@ void bind_streams(py::module_& module) {
           "Sends an SPU's subscripts of the array through a software cache. Call it before any "
           "array is used.")
       .def(
-          "report",
-          [](const Stream& c) {
-            return py::module_::import("synth._records").attr("Text")(to_text(c.report()));
-          },
+          "report", [](const Stream& c) { return shown(c.report()); },
           "What simdize and offload have done to each loop and subscript, and why.")
       .def_property_readonly("on_spus", &Stream::on_spus,
                              "The SPUs' part of an offloaded kernel, to look at.")

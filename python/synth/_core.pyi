@@ -17,7 +17,6 @@ _Progress: TypeAlias = bool | Callable[[int, int], object] | None
 _Mode: TypeAlias = Literal["overwrite", "or"]
 _Register: TypeAlias = int | float | tuple[int, int, int, int]
 _Argument: TypeAlias = _Number | NDArray[Any] | tuple[_Number | NDArray[Any], ...]
-
 _Params: TypeAlias = Sequence[_Argument] | dict[str, _Argument] | None
 
 ppc_names: dict[str, Any]
