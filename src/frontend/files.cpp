@@ -1,7 +1,7 @@
 #include "synth/kernel/files.hpp"
 
 #include <fmt/core.h>
-
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -71,12 +71,22 @@ Stream from_bytes(std::span<const std::uint8_t> bytes) { return Stream(object::u
 
 void save(const Stream& c, const std::filesystem::path& file) {
   const std::vector<std::uint8_t> bytes = to_bytes(c);
+  const auto write = [&](std::ofstream out) {
+    out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+    out.close();
+    return !out.fail();
+  };
+  const std::filesystem::file_status earlier = std::filesystem::status(file);
+  if (exists(earlier) && !is_regular_file(earlier)) {
+    // A draft would take the place of a pipe or a device.
+    if (!write(std::ofstream(file, std::ios::binary))) fail("cannot save the kernel", file);
+    return;
+  }
   const std::filesystem::path target = std::filesystem::weakly_canonical(file);
   const std::filesystem::path draft = fmt::format("{}.{}", target.string(), gettid());
   std::ofstream out(draft, std::ios::binary);
-  out.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  out.close();
-  if (out && std::rename(draft.c_str(), target.c_str()) == 0) return;
+  if (out && exists(earlier)) chmod(draft.c_str(), static_cast<mode_t>(earlier.permissions()));
+  if (write(std::move(out)) && std::rename(draft.c_str(), target.c_str()) == 0) return;
   const int cause = errno;
   std::remove(draft.c_str());
   errno = cause;

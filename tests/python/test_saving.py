@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -92,6 +93,18 @@ def test_every_damage_is_refused(tmp_path):
     file.write_bytes(whole[:13] + b"\x09" + whole[14:])
     with pytest.raises(ValueError, match="saved in format 9, and this synth reads up to format 1"):
         load(file)
+
+
+def test_saving_keeps_the_kind_and_the_permissions_of_a_file(tmp_path):
+    c, private, pipe = ppc.assemble("blr"), tmp_path / "private", tmp_path / "pipe"
+    private.touch(0o600)
+    save(c, private)
+    assert private.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        save(c, pipe)
+        assert pipe.is_fifo()
+        assert reader.read() == private.read_bytes()
 
 
 def test_a_failure_to_save_loses_nothing(tmp_path):
