@@ -15,19 +15,36 @@ using codegen::Optimize;
 using kernel::Tree;
 using object::Program;
 
-/// Nothing if the kernel fits the local store whole.
-std::optional<Program> with_overlays(const Tree& tree, bool buffered) {
-  if (std::ranges::none_of(tree.blocks[0], [](const kernel::Statement& statement) {
-        return std::holds_alternative<kernel::Subroutine>(statement.what);
-      }))
+bool has_subroutines(const Tree& tree) {
+  return std::ranges::any_of(tree.blocks[0], [](const kernel::Statement& statement) {
+    return std::holds_alternative<kernel::Subroutine>(statement.what);
+  });
+}
+
+bool has_vector_loops(const Tree& tree) {
+  return std::ranges::any_of(tree.loops, [](const kernel::Loop& loop) {
+    return loop.active != kernel::none || loop.simd != kernel::Loop::Simd::no;
+  });
+}
+
+/// Whether it can be laid out without being measured. If it then proves too large for the room
+/// that its buffers leave, the optimiser refuses it.
+bool is_surely_small(const Tree& lowered) {
+  std::size_t length = lowered.raw.size();
+  for (const std::vector<kernel::Statement>& block : lowered.blocks) length += block.size();
+  return length <= 2000;
+}
+
+/// The bytes of each subroutine of an SPU kernel, if only overlays can make it fit.
+std::optional<std::map<int, int>> sizes_for_overlays(const Tree& lowered, Optimize optimize) {
+  if (optimize == Optimize::everything ||
+      (optimize == Optimize::generated && is_surely_small(lowered)))
     return std::nullopt;
-  const Tree lowered = transform::lower(tree, {buffered});
-  const std::map<int, int> sizes = codegen::measure(lowered);
+  std::map<int, int> sizes = codegen::measure(lowered);
   std::int64_t total = 0;
   for (const auto& [subroutine, size] : sizes) total += size;
   if (total + 16 <= kernel::lowest_allocation(lowered)) return std::nullopt;
-  return codegen::generate(transform::lower(transform::add_overlays(tree, sizes), {buffered}),
-                           Optimize::nothing);
+  return sizes;
 }
 
 /// A cached array and one that is not would miss each other's changes.
@@ -45,15 +62,19 @@ void keep_cached_apart(const Tree& tree, object::Signature& signature) {
 }  // namespace
 
 Program frontend::generate(const Tree& tree, bool buffered, Optimize optimize) {
-  // Laying out a program beyond the local store would fail, so a large one is measured first.
-  constexpr std::size_t surely_small = 2000;
   const bool on_spu = tree.isa == Isa::spu;
-  if (on_spu && (optimize == Optimize::nothing || tree.values.size() > surely_small)) {
-    if (auto overlaid = with_overlays(tree, buffered)) return std::move(*overlaid);
+  transform::Options options{buffered,
+                             on_spu && optimize != Optimize::nothing && has_vector_loops(tree)};
+  const Tree lowered = transform::lower(tree, options);
+  if (const auto sizes =
+          on_spu && has_subroutines(tree) ? sizes_for_overlays(lowered, optimize) : std::nullopt) {
+    // Overlays are not optimised, and the kernel may fit once its loops are not interleaved.
+    if (options.interleaves) return generate(tree, buffered, Optimize::nothing);
+    return codegen::generate(transform::lower(transform::add_overlays(tree, *sizes), options),
+                             Optimize::nothing);
   }
   try {
-    transform::Options options{buffered, on_spu && optimize != Optimize::nothing};
-    Program program = codegen::generate(transform::lower(tree, options), optimize);
+    Program program = codegen::generate(lowered, optimize);
     if (object::fits_local_store(program) ||
         std::ranges::none_of(tree.loops, &kernel::Loop::chooses_buffers))
       return program;
@@ -89,9 +110,9 @@ spu::InstructionStream schedule(const Stream& c) {
   if (c.isa() != Isa::spu) throw ValueError("schedule takes SPU code");
   const auto program = c.program();
   const Tree& tree = c.recorder()->tree;
-  if (!tree.is_generated() && !program->overlays.empty())
-    return spu::InstructionStream(Stream(*program));
-  return spu::InstructionStream(Stream(tree.is_generated()
+  // The optimiser sees no code in overlays.
+  return spu::InstructionStream(Stream(!program->overlays.empty() ? *program
+                                       : tree.is_generated()
                                            ? frontend::finish(tree, Optimize::everything)
                                            : optimizer::optimize(*program)));
 }

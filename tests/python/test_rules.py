@@ -19,10 +19,12 @@ from synth import (
     reduce_all,
     reduce_max,
     reduce_min,
+    schedule,
     spu,
     stream_buffer,
     syn_iter,
     syn_range,
+    unroll,
     var,
     var_iter,
     vec_iter,
@@ -379,3 +381,27 @@ def test_overlap_of_a_loop_and_a_subscript_gives_the_sequential_result(proc, isa
         values = np.array([1, 0, 0])
         proc.execute(c, params=[values] * (1 if same else 2))
         assert values.tolist() == [6, 30, 48]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_few_lines_can_make_subroutines_that_need_overlays(proc, raw):
+    c = spu.InstructionStream()
+    x = var(c, 1, np.int32)
+    for _ in range(12):
+
+        @c.subroutine(np.int32)
+        def add_up(start):
+            total = var(c, start)
+            if raw:
+                for _ in range(8192):
+                    c.add(spu.ai(total, total, 1))
+            else:
+                for _ in unroll(syn_iter(c, 8192), 1024):
+                    total.v = total * (total > 0) + 1
+            return total
+
+        x.v = add_up(x)
+    c.ret(x)
+    assert "overlays" in c.report()
+    assert proc.execute(c) == 1 + 12 * 8192
+    assert schedule(c).words() == c.words()
