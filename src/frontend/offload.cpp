@@ -55,7 +55,7 @@ Program offload_once(const Tree& tree, const std::vector<transform::Region>& reg
 
 ppc::InstructionStream offload(const Stream& c, const OffloadOptions& options) {
   const Tree& tree = c.recorder()->tree;
-  if (c.isa() != Isa::ppc || !tree.is_generated())
+  if (c.isa() != Isa::ppc || c.base_ || !tree.is_generated())
     throw ValueError("offload takes a PPE kernel that is made of variables and loops");
   kernel::check_complete(*c.recorder());
   frontend::check_cache_sets(options.cache_sets);

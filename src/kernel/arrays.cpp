@@ -219,7 +219,8 @@ int slice_axis(Recorder& r, int array, std::size_t axis, std::optional<Node> sta
     if (!bound) return at_low_end ? lowest : extent + lowest;
     require_integer(r, *bound);
     if (bound->lanes() > 1) r.fail_type("the bounds of a slice cannot be vectors");
-    const Node wide = bound->as(DType::int64);
+    const bool may_wrap = bound->dtype() == DType::uint64;
+    const Node wide = (may_wrap ? bound->min(bound->like(INT64_MAX)) : *bound).as(DType::int64);
     return (wide < 0).select(wide + extent, wide).max(lowest).min(extent + lowest);
   };
   const Node first = clipped(start, step > 0);

@@ -187,6 +187,7 @@ ValueId call(Recorder& r, int subroutine, std::span<const ValueId> arguments) {
 }
 
 void close(Recorder& r, BlockId body) {
+  if (!r.is_open(body)) r.fail("this block has ended already; open a new one for each body");
   if (r.scopes.empty() || r.scopes.back().body != body) return;
   r.where = r.scopes.back().where;
   if (r.scopes.back().loop.parallel) check_reductions(r, r.scopes.back());

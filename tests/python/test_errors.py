@@ -7,6 +7,7 @@ import pytest
 from synth import (
     Fault,
     SynthesisError,
+    offload,
     parallel,
     ppc,
     spu,
@@ -183,3 +184,21 @@ def test_limits():
         c.words()
     with pytest.raises(SynthesisError, match=r"outside 1\.\.1024"):
         unroll(syn_iter(c, 1), 0)
+
+
+def test_a_block_has_one_body():
+    c = ppc.InstructionStream()
+    x = var(c, 0)
+    block = c.if_(x > 0)
+    with block:
+        x += 1
+    with pytest.raises(SynthesisError, match="has ended already"), block:
+        x += 1
+
+
+def test_offload_does_not_drop_assembled_code():
+    c = ppc.assemble("li 3,1")
+    for x in var_iter(c, c.array("a", np.int32)):
+        x.v = 1
+    with pytest.raises(ValueError, match="made of variables and loops"):
+        offload(c)

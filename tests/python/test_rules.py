@@ -405,3 +405,11 @@ def test_few_lines_can_make_subroutines_that_need_overlays(proc, raw):
     assert "overlays" in c.report()
     assert proc.execute(c) == 1 + 12 * 8192
     assert schedule(c).words() == c.words()
+
+
+@pytest.mark.parametrize("bound", [3, 2**63, 2**64 - 1])
+def test_unsigned_bounds_of_a_slice_do_not_count_from_the_end(proc, isa, bound):
+    c, values = isa.InstructionStream(), np.zeros(5)
+    a, given = c.array(values), c.param("bound", np.uint64)
+    c.ret(a[:bound].size * 100 + a[:given].size * 10 + a[given:].size)
+    assert proc.execute(c, [bound]) == len(values[:bound]) * 110 + len(values[bound:])

@@ -27,6 +27,7 @@ class [[nodiscard]] Block {
 };
 
 class Stream;
+struct OffloadOptions;
 template <Isa Set>
 struct StreamFor;
 
@@ -160,6 +161,8 @@ class Stream {
   [[nodiscard]] const std::shared_ptr<kernel::Recorder>& recorder() const { return recorder_; }
 
  private:
+  friend StreamFor<Isa::ppc> offload(const Stream& c, const OffloadOptions& options);
+
   std::shared_ptr<kernel::Recorder> recorder_;
   std::shared_ptr<const object::Program> base_;
   int base_words_ = 0;
