@@ -21,8 +21,8 @@ std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names) {
   return {signal_mode_names.value_of((*names)[0]), signal_mode_names.value_of((*names)[1])};
 }
 
-RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
-                      const std::optional<ModeNames>& signal_modes, bool start) {
+RunOptions to_run_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
+                          const std::optional<ModeNames>& signal_modes, bool start) {
   const bool floats = returns.is(py::type::of(py::float_()));
   if (!floats && !returns.is_none() && !returns.is(py::type::of(py::int_())))
     throw ValueError("returns must be int or float");

@@ -16,8 +16,8 @@ inline constexpr Choices<SignalMode, 2> signal_mode_names{
     "a signal mode", {{{"overwrite", SignalMode::overwrite}, {"or", SignalMode::or_}}}};
 
 std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names);
-RunOptions to_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
-                      const std::optional<ModeNames>& signal_modes, bool start = true);
+RunOptions to_run_options(Count n_spus, Count n_threads, Seconds timeout, py::handle returns,
+                          const std::optional<ModeNames>& signal_modes, bool start = true);
 
 /// `names` gives the declared parameters, if they are needed.
 using Names = std::function<std::vector<std::string>()>;

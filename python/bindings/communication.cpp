@@ -21,7 +21,7 @@ Location to_location(py::handle object) {
 
 using Name = std::optional<std::string>;
 
-DmaOptions to_options(py::handle size, py::handle tag, const Name& order) {
+DmaOptions to_dma_options(py::handle size, py::handle tag, const Name& order) {
   constexpr Choices<DmaOrder, 2> orders{
       "order", {{{"fence", DmaOrder::fence}, {"barrier", DmaOrder::barrier}}}};
   return {to_term(tag), order ? orders.value_of(*order, caller()) : DmaOrder::none,
@@ -77,14 +77,14 @@ void bind_dma(py::module_& m) {
   const auto plain = [](auto function) {
     return [=](Stream& c, py::handle local, py::handle main, py::handle size, py::handle tag,
                const Name& order) {
-      function(c, to_location(local), to_location(main), to_options(size, tag, order));
+      function(c, to_location(local), to_location(main), to_dma_options(size, tag, order));
     };
   };
   const auto by_list = [](auto function) {
     return [=](Stream& c, py::handle local, py::handle main, py::handle list, py::handle size,
                py::handle tag, const Name& order) {
       function(c, to_location(local), to_location(main), to_location(list),
-               to_options(size, tag, order));
+               to_dma_options(size, tag, order));
     };
   };
   with_options(
@@ -105,7 +105,8 @@ void bind_dma(py::module_& m) {
       "mfc_command",
       [](Stream& c, int opcode, py::handle local, py::handle main, py::handle size, py::handle tag,
          const Name& order) {
-        mfc_command(c, opcode, to_location(local), to_location(main), to_options(size, tag, order));
+        mfc_command(c, opcode, to_location(local), to_location(main),
+                    to_dma_options(size, tag, order));
       },
       "Sends any command, such as spu.MFC_SDCRZ.", "c"_a, "opcode"_a, "local"_a = 0, "main"_a = 0);
   define(m, "mfc_wait_all", mfc_wait_all, "c"_a, "mask"_a,

@@ -46,7 +46,7 @@ void bind_group(py::module_& module) {
           [](Group& group, const Stream& c, py::handle params, Count n_spus, Count n_threads,
              py::handle returns, const std::optional<ModeNames>& signal_modes, bool start) {
             std::vector<Argument> arguments = gather(c, params);
-            group.add(c, to_options(n_spus, n_threads, {}, returns, signal_modes, start),
+            group.add(c, to_run_options(n_spus, n_threads, {}, returns, signal_modes, start),
                       std::move(arguments));
           },
           "c"_a, "params"_a = py::none(), py::kw_only(), "n_spus"_a = py::none(),

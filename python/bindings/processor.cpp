@@ -78,7 +78,7 @@ PyObject* call(PyObject* self, PyObject* positional, PyObject* named) {
 Kernel compile(const Processor& processor, const Stream& c, Count n_spus, Count n_threads,
                Seconds timeout, py::handle returns, const std::optional<ModeNames>& signal_modes) {
   finish(c);
-  return processor.compile(c, to_options(n_spus, n_threads, timeout, returns, signal_modes));
+  return processor.compile(c, to_run_options(n_spus, n_threads, timeout, returns, signal_modes));
 }
 
 py::object execute(const Processor& processor, const Stream& c, py::handle params, Count n_spus,

@@ -109,10 +109,10 @@ Program frontend::finish(const Tree& tree, Optimize optimize) {
 spu::InstructionStream schedule(const Stream& c) {
   if (c.isa() != Isa::spu) throw ValueError("schedule takes SPU code");
   const auto program = c.program();
+  // The optimiser does not see the code in overlays.
+  if (!program->overlays.empty()) return spu::InstructionStream(Stream(*program));
   const Tree& tree = c.recorder()->tree;
-  // The optimiser sees no code in overlays.
-  return spu::InstructionStream(Stream(!program->overlays.empty() ? *program
-                                       : tree.is_generated()
+  return spu::InstructionStream(Stream(tree.is_generated()
                                            ? frontend::finish(tree, Optimize::everything)
                                            : optimizer::optimize(*program)));
 }
