@@ -6,6 +6,7 @@
 #include "kernel/recorder.hpp"
 #include "optimizer/optimize.hpp"
 #include "synth/kernel/stream.hpp"
+#include "synth/support/error.hpp"
 #include "transform/passes.hpp"
 
 namespace synth {

@@ -4,6 +4,7 @@
 #include "frontend/finish.hpp"
 #include "frontend/operands.hpp"
 #include "kernel/control.hpp"
+#include "synth/support/error.hpp"
 #include "transform/regions.hpp"
 
 namespace synth {
