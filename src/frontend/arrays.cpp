@@ -4,7 +4,7 @@
 
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
-#include "object/abi.hpp"
+#include "kernel/elements.hpp"
 
 namespace synth {
 namespace {
@@ -68,31 +68,15 @@ Array Array::on_spu(const Term& number) const {
   return Array({handle_.recorder, kernel::add_array_at(r, info, address)});
 }
 
-Array Stream::array_at(const Term& address, DType dtype, const Term& length) {
-  Recorder& r = recorder_->at(address.where);
-  const Node place = frontend::main_address(r, address);
-  const Node extent = frontend::integer(r, length, "a length").as(object::size_dtype(isa()));
-  const kernel::ArrayInfo like{"array_at",
-                               dtype,
-                               kernel::none,
-                               {{extent.max(extent.like(0)).id(), kernel::none}},
-                               kernel::none};
-  return Array({recorder_, kernel::add_array_at(r, like, place)});
-}
-
 Element Array::at(std::span<const Term> subscripts) const {
   Recorder& r = handle_.recorder->at(subscripts.empty() ? Where() : subscripts[0].where);
-  std::vector<kernel::ValueId> indices;
-  for (const Term& subscript : subscripts) indices.push_back(r.operand(subscript));
-  const Node position = kernel::position_of(r, handle_.id, indices);
+  const Node position = kernel::position_of(r, handle_.id, r.operands(subscripts));
   return {handle_, {position.id(), position.lanes()}};
 }
 
 Element Array::vector_at(std::span<const Term> subscripts) const {
   Recorder& r = handle_.recorder->at(subscripts.empty() ? Where() : subscripts[0].where);
-  std::vector<kernel::ValueId> indices;
-  for (const Term& subscript : subscripts) indices.push_back(r.operand(subscript));
-  const auto [array, position] = kernel::whole_vector(r, handle_.id, indices);
+  const auto [array, position] = kernel::whole_vector(r, handle_.id, r.operands(subscripts));
   return {{handle_.recorder, array}, position};
 }
 

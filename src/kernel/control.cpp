@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernel/arrays.hpp"
+#include "kernel/hazards.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/reductions.hpp"
 #include "kernel/tails.hpp"
@@ -77,7 +77,6 @@ void add_barrier(Recorder& r, bool asked_for) {
         "inside another, in a subroutine, or in or after control flow that depends on the rank");
   }
   r.tree.signature.takes_rank = true;
-
   for (Scope& scope : r.scopes) scope.has_barrier = true;
   r.add(Barrier{asked_for ? -1 : r.tree.accesses});
 }
@@ -188,6 +187,7 @@ ValueId call(Recorder& r, int subroutine, std::span<const ValueId> arguments) {
 }
 
 void close(Recorder& r, BlockId body) {
+  if (!r.is_open(body)) r.fail("this block has ended already; open a new one for each body");
   if (r.scopes.empty() || r.scopes.back().body != body) return;
   r.where = r.scopes.back().where;
   if (r.scopes.back().loop.parallel) check_reductions(r, r.scopes.back());

@@ -85,6 +85,10 @@ struct Signature {
 /// Where PPE code goes unless it has an address of its own. An SPU's goes to 0.
 inline constexpr std::uint32_t default_ppe_origin = 0x10000;
 constexpr std::uint32_t default_origin(Isa isa) { return isa == Isa::ppc ? default_ppe_origin : 0; }
+/// Whether PPE code can be loaded there.
+constexpr bool is_ppe_origin(std::uint64_t address) {
+  return address % 128 == 0 && address >= default_ppe_origin && address <= 1U << 31;
+}
 
 /// The limits of a program's image, without and with the zeros that follow it.
 inline constexpr std::uint64_t max_image_size = 256 << 20, max_memory_size = 1 << 30;
@@ -164,6 +168,10 @@ struct Program {
   [[nodiscard]] std::span<const std::uint32_t> text() const {
     return std::span(words).first(text_words);
   }
+  /// In bytes, with the zeros.
+  [[nodiscard]] std::size_t memory_size() const { return 4 * words.size() + zeros; }
+  /// The bytes below an SPU program's buffers.
+  [[nodiscard]] std::uint32_t room_in_local_store() const;
 };
 
 /// The signature of code that was not generated.
@@ -175,7 +183,9 @@ inline Signature hand_written() {
 std::vector<std::uint32_t> to_words(std::span<const std::uint8_t> bytes);
 std::vector<std::uint8_t> to_bytes(std::span<const std::uint32_t> words);
 
-/// Throws SynthesisError if an SPU program runs into its buffers, or off the local store.
+/// False only for an SPU program that runs into its buffers, or off the local store.
+bool fits_local_store(const Program& program);
+/// Throws SynthesisError unless it does fit.
 void check_fits_local_store(const Program& program);
 
 /// Source that assembles to the same words. With `source_line`, comments show the user's lines.
