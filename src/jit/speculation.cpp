@@ -1,6 +1,3 @@
-// Rounding towards zero, the host differs from an SPU in four ways. Denormal operands and results
-// out of range raise its flags. Exponent 255 spreads to all that is computed from it. The sign of a
-// zero reaches only other zeros. So a result needs care only where it leaves float arithmetic.
 #include "jit/speculation.hpp"
 
 #include <algorithm>
@@ -88,8 +85,7 @@ class Speculator {
       keep.writes.push_back({slot, exact(last_[slot])});
     });
     const Int alarms(b_, b_.append({.form = Form::float_alarms}));
-    const Int wild =
-        p::sign_bits(p::gt<s32>(largest_, p::all<f32>(std::numeric_limits<f32>::max())));
+    const Int wild = p::sign_bits(is_beyond_range(largest_));
     const Condition fails = b_.condition((alarms | wild).in(b_));
 
     f_.blocks[entry].next = std::move(enter);
@@ -130,14 +126,11 @@ class Speculator {
     return host_result(op, {b_, x[0]}, {b_, x[1]}, {b_, x[2]}).in(b_);
   }
 
-  /// Adding +0 turns a -0 into that, and raises the flag for a denormal.
   Ref exact(Ref ref) {
     if (ref == none || body_[ref].form != Form::guest_float) return value(ref);
     const auto [entry, added] = settled_.try_emplace(ref, none);
-    if (!added) return entry->second;
-    const Vec result = p::add<f32>(Vec(b_, value(ref)), V128{});
-    largest_ = p::max<s32>(largest_, magnitude<f32>(result));
-    return entry->second = result.in(b_);
+    if (added) entry->second = settled({b_, value(ref)}, largest_).in(b_);
+    return entry->second;
   }
 
   const LoopBody& body_;

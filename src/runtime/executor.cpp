@@ -77,9 +77,7 @@ void Executor::run_slice() {
   machine::State& state = core.state;
   auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
   begin_slice();
-  const s64 warm_up = code_->warm_up.load(std::memory_order_relaxed);
-  const bool translates = code_->jit && warm_up <= 0;
-  if (warm_up > 0) state[machine::slot::budget] = warm_up;
+  const bool translates = code_->jit.has_value();
   while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
     prepare();
     if (core.checker != nullptr) {
@@ -97,7 +95,6 @@ void Executor::run_slice() {
     }
     settle_pc();
   }
-  if (warm_up > 0) code_->warm_up -= warm_up - static_cast<s64>(state[machine::slot::budget]);
 }
 
 }  // namespace synth::runtime

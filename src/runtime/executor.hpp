@@ -21,10 +21,8 @@ struct Code {
   std::vector<u32> words;
   interp::Interpreter interpreter;
   std::optional<jit::Jit> jit;
-  /// How many more instructions are interpreted before translation is worth its time.
-  std::atomic<s64> warm_up = 0;
-  /// After that, by word: the instructions that have been interpreted from there. If it is empty,
-  /// everything is translated.
+  /// By word: the instructions that have been interpreted from there, until translation is worth
+  /// its time. If it is empty, everything is translated.
   std::vector<std::atomic<int>> heat;
 };
 

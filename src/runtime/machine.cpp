@@ -57,12 +57,8 @@ std::shared_ptr<Code> Machine::code_for(const std::shared_ptr<const object::Prog
                                      std::vector(program->text().begin(), program->text().end()),
                                      engine == Engine::jit)};
     // An SPU program is long for what one call on small arrays does with it.
-    constexpr s64 runs_of_a_word = 64;
-    if (program->isa == Isa::spu && cached.code->jit && !options.engine && !options.seed) {
-      cached.code->warm_up =
-          std::min<s64>(runs_of_a_word * std::ssize(program->words), Executor::time_slice);
+    if (program->isa == Isa::spu && cached.code->jit && !options.engine && !options.seed)
       cached.code->heat = std::vector<std::atomic<int>>(program->text_words);
-    }
   }
   return cached.code;
 }

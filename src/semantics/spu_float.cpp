@@ -54,33 +54,19 @@ u32 line_through(u32 index, auto curve) {
   return static_cast<u32>(std::min(base, 8191.0)) << 10 | static_cast<u32>(step);
 }
 
-struct EstimateTables {
-  std::array<u32, 32> reciprocal{};
-  std::array<u32, 64> root{};  // by the exponent's low bit too
-
-  EstimateTables() {
-    const FloatMode float_mode;
-    for (u32 i = 0; i < 32; ++i) {
-      reciprocal[i] = line_through(i, [](f64 x) { return 2 / x; });
-      root[i] = line_through(i, [](f64 x) { return 2 / std::sqrt(2 * x); });
-      root[32 + i] = line_through(i, [](f64 x) { return 2 / std::sqrt(x); });
-    }
+EstimateTable make_table(bool of_roots) {
+  const FloatMode float_mode;
+  std::array<std::array<V128::Lanes<u8>, 4>, 3> planes{};
+  for (u32 i = 0; i < 64; ++i) {
+    // A root's entry depends on the exponent's low bit too.
+    const u32 entry = line_through(
+        i % 32, [&](f64 x) { return 2 / (of_roots ? std::sqrt(i < 32 ? 2 * x : x) : x); });
+    for (u32 byte = 0; byte < 3; ++byte) planes[byte][i / 16][i % 16] = entry >> 8 * byte;
   }
-};
-const EstimateTables tables;
-
-u32 estimate(SpuEstimate kind, u32 a, u32 b, u32& flags) {
-  const u32 exponent = (a >> 23) & 0xFF;
-  if (kind == SpuEstimate::interpolate) {
-    const f64 fraction = ((b >> 10) & 0x1FFF) * 0x1p-13 - (b & 0x3FF) * f64(a & 0x7FFFF) * 0x1p-32;
-    return truncate(std::bit_cast<u64>(unpack(b & 0xFF800000, flags) * (1 + fraction)), flags);
-  }
-  if (kind == SpuEstimate::reciprocal) {
-    const u32 scaled = exponent == 0 ? 255 : 253 - std::min(exponent, 253U);
-    return (a & sign) | scaled << 23 | tables.reciprocal[(a >> 18) % 32];
-  }
-  return (exponent == 0 ? 255 : 190 - (exponent + 1) / 2) << 23 | tables.root[(a >> 18) % 64];
+  return std::bit_cast<EstimateTable>(planes);
 }
+
+const std::array estimate_tables{make_table(false), make_table(true)};
 
 }  // namespace
 
@@ -104,16 +90,21 @@ V128 spu_single(machine::State& state, int variant, V128 a, V128 b, V128 c) {
   return result;
 }
 
-V128 spu_estimate(machine::State& state, int variant, V128 a, V128 b, V128 /*c*/) {
-  const auto kind = static_cast<SpuEstimate>(variant);
+const EstimateTable& estimate_table(bool of_roots) { return estimate_tables[of_roots ? 1 : 0]; }
+
+V128 spu_divide_by_zero(machine::State& state, int /*variant*/, V128 a, V128 b, V128 /*c*/) {
+  for (int slot = 0; slot < 4; ++slot) state.fpscr.words[3] |= b.words[slot] & (0x800U >> slot);
+  return a;
+}
+
+V128 spu_scale_estimate(machine::State& state, int /*variant*/, V128 a, V128 b, V128 c) {
   V128 result;
   for (int slot = 0; slot < 4; ++slot) {
     u32 flags = 0;
-    result.words[slot] = estimate(kind, a.words[slot], b.words[slot], flags);
+    const f64 significand = (c.words[slot] != 0 ? 0 : 1) + b.words[slot] * 0x1p-32;
+    result.words[slot] =
+        truncate(std::bit_cast<u64>(unpack(a.words[slot], flags) * significand), flags);
     state.fpscr.words[slot] |= flags;
-    const bool divides_by_zero =
-        kind != SpuEstimate::interpolate && (a.words[slot] & 0x7F800000) == 0;
-    if (divides_by_zero) state.fpscr.words[3] |= 0x800U >> slot;
   }
   return result;
 }

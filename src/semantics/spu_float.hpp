@@ -10,9 +10,14 @@ enum class SpuFloatOp : u8 { add, sub, mul, madd, msub, nmsub };
 /// A Helper whose variant is a SpuFloatOp. It works in any host rounding mode.
 V128 spu_single(machine::State& state, int variant, V128 a, V128 b, V128 c);
 
-enum class SpuEstimate : u8 { reciprocal, reciprocal_root, interpolate };
-/// frest, frsqest and fi, as a Helper whose variant is a SpuEstimate.
-V128 spu_estimate(machine::State& state, int variant, V128 a, V128 b, V128 c);
+/// The table of frest or frsqest: bytes 0 to 2 of its entries, from the least, 16 to a quadword.
+using EstimateTable = std::array<std::array<V128, 4>, 3>;
+const EstimateTable& estimate_table(bool of_roots);
+/// A Helper that returns `a`, and raises the divide-by-zero flags of the slots that `b` masks.
+V128 spu_divide_by_zero(machine::State& state, int variant, V128 a, V128 b, V128 c);
+/// A Helper for the end of fi: the sign and exponent of `a`, times 1 + `b` / 2^32, or one less in
+/// the slots that `c` masks.
+V128 spu_scale_estimate(machine::State& state, int variant, V128 a, V128 b, V128 c);
 
 /// A Helper that flushes `a` to zero in the slots that `b` masks, and raises their underflow flags.
 V128 spu_underflow(machine::State& state, int variant, V128 a, V128 b, V128 c);

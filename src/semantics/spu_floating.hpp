@@ -43,12 +43,53 @@ void fcmgt(auto& m, int rt, int ra, int rb) {
 
 // Estimates
 
-void estimate(auto& m, SpuEstimate kind, int rt, int ra, int rb) {
-  set(m, rt, m.call(spu_estimate, static_cast<int>(kind), r(m, ra), r(m, rb)));
+auto exponent_of(const auto& x) { return p::shr<u32>(x, all<u32>(23)) & all<u32>(0xFF); }
+
+/// `rest` gives the sign and the exponent, and the table the fraction. A zero gives exponent 255.
+template <class M>
+void estimate(M& m, int rt, const typename M::Vec& x, bool of_roots, const typename M::Vec& rest) {
+  const int quadwords = of_roots ? 4 : 2;
+  const auto index = p::shr<u32>(x, all<u32>(18)) & all<u32>(16 * quadwords - 1);
+  std::array<typename M::Vec, 3> bytes{};
+  for (int part = 0; part < quadwords; ++part) {
+    // The top bit is clear only in the low byte, and only if this quadword has the entry.
+    const auto control = p::add<u32>(index ^ all<u32>(16 * part), all<u32>(0x80808070));
+    for (int byte = 0; byte < 3; ++byte)
+      bytes[byte] =
+          bytes[byte] | p::shuffle(typename M::Vec(estimate_table(of_roots)[byte][part]), control);
+  }
+  const auto usual =
+      rest | bytes[0] | p::shl<u32>(bytes[1], all<u32>(8)) | p::shl<u32>(bytes[2], all<u32>(16));
+  const auto is_zero = p::eq<u32>(exponent_of(x), V128{});
+  set(m, rt, m.repair(usual, is_zero, [&] {
+    return m.call(spu_divide_by_zero, 0, usual | (is_zero & all<u32>(0x7F800000)), is_zero);
+  }));
 }
-void frest(auto& m, int rt, int ra) { estimate(m, SpuEstimate::reciprocal, rt, ra, ra); }
-void frsqest(auto& m, int rt, int ra) { estimate(m, SpuEstimate::reciprocal_root, rt, ra, ra); }
-void fi(auto& m, int rt, int ra, int rb) { estimate(m, SpuEstimate::interpolate, rt, ra, rb); }
+void frest(auto& m, int rt, int ra) {
+  const auto exponent = p::max<s32>(p::sub<u32>(all<u32>(253), exponent_of(r(m, ra))), V128{});
+  estimate(m, rt, r(m, ra), false,
+           p::shl<u32>(exponent, all<u32>(23)) | (r(m, ra) & all<u32>(0x80000000)));
+}
+void frsqest(auto& m, int rt, int ra) {
+  const auto half = p::shr<u32>(p::add<u32>(exponent_of(r(m, ra)), all<u32>(1)), all<u32>(1));
+  estimate(m, rt, r(m, ra), true, p::shl<u32>(p::sub<u32>(all<u32>(190), half), all<u32>(23)));
+}
+
+/// The fraction is worked out in 32 bits. If it borrows, the exponent is one less.
+void fi(auto& m, int rt, int ra, int rb) {
+  const auto entry = r(m, rb);
+  const auto power = entry & all<u32>(0xFF800000);
+  const auto base = p::shl<u32>(entry & all<u32>(0x7FFC00), all<u32>(9));
+  const auto drop = p::mul<u32>(entry & all<u32>(0x3FF), r(m, ra) & all<u32>(0x7FFFF));
+  const auto fraction = p::sub<u32>(base, drop);
+  const auto borrows = p::gt<u32>(drop, base);
+  const auto low_bits =
+      p::select(borrows, p::shr<s32>(fraction, all<u32>(8)), p::shr<u32>(fraction, all<u32>(9)));
+  const auto is_extreme = p::gt<u32>(p::sub<u32>(exponent_of(entry), all<u32>(2)), all<u32>(252));
+  set(m, rt, m.repair(p::add<u32>(power, low_bits), is_extreme, [&] {
+    return m.call(spu_scale_estimate, 0, power, fraction, borrows);
+  }));
+}
 
 // Conversions
 

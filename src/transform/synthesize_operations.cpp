@@ -29,6 +29,14 @@ class Synthesizer : public Rewriter {
     }
     if (o.op == Op::extract && o.x.dtype() == DType::boolean)
       return o.x.as(DType::int8).lane(o.number) > 0;
+    // The PPE works on doublewords lane by lane, and passes a lane to or from a vector in memory.
+    if (o.op == Op::extract && b.tree[o.x.id()].op == Op::shuffle && !o.on_spu() &&
+        o.x.width() == 64) {
+      const Value whole = b.tree[o.x.id()];
+      const int lanes = b.type(whole.args[0]).lanes;
+      const int lane = whole.bytes[o.number];
+      return Node(b, whole.args[lane / lanes]).lane(lane % lanes);
+    }
 
     if (o.op == Op::select && !o.is_vector() && o.y.lanes() > 1)
       return o.x.splat(o.y.lanes()).select(o.y, o.z);

@@ -103,6 +103,11 @@ void Dependences::find_propagation() {
     }
   }
   propagates_.erase(none);
+  for (const Instr& user : body_.function.instrs) {
+    if (user.form != Form::guest_float && user.form != Form::set)
+      escapes_.insert(user.args.begin(), user.args.end());
+  }
+  for (const Carried& own : carried) escapes_.insert(own.next);
 }
 
 void Dependences::find_carried() {

@@ -67,6 +67,8 @@ class Dependences {
   [[nodiscard]] int step_of(Ref load) const { return load_steps_.at(load); }
   /// Whether an infinite or NaN value would show in a later result, whose check then covers it.
   [[nodiscard]] bool propagates(Ref ref) const { return propagates_.contains(ref); }
+  /// Whether more than the iteration's float arithmetic uses the value, or else nothing does.
+  [[nodiscard]] bool escapes(Ref ref) const { return escapes_.contains(ref) || !propagates(ref); }
 
   std::vector<Carried> carried;
   /// For each step: if it loads what this iteration has stored, the step that did; or else -1.
@@ -92,6 +94,7 @@ class Dependences {
   std::map<Ref, int> load_steps_;
   std::vector<u64> sources_;  // by value: a bit for each carried register that it depends on
   std::set<Ref> propagates_;
+  std::set<Ref> escapes_;
   u64 serial_ = 0;
 };
 

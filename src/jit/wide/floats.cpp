@@ -97,9 +97,9 @@ std::vector<Int> Floats::failures() {
     close<f32>(size);
     close<f64>(size);
   }
-  // An overflow ends at the largest finite number.
-  for (const auto& [kind, greatest] : greatest_) refuse(p::gt<s32>(greatest, all<u32>(0x7F7FFFFE)));
+  for (const auto& [size, greatest] : greatest_) refuse(is_beyond_range(greatest));
   std::vector<Int> failed;
+  if (watches_host_) failed.emplace_back(b_, b_.append({.form = Form::float_alarms}));
   for (const auto& [size, mask] : refused_) {
     const Instr& instr = b_[mask.in(b_)];
     const bool has_whole_lanes = instr.form == Form::primitive && p::is_comparison(instr.op);

@@ -38,7 +38,11 @@ class Floats {
   template <class T>
   void refuse_signalling(const Vec& x);
 
-  Vec spu(semantics::SpuFloatOp op, const Operands& operands, bool propagates);
+  /// With the least care, leaves the checks of SPU code to the host's flags. These take as long to
+  /// read as several results do to check.
+  void watch_host();
+  /// With `escapes`, more than float arithmetic sees the result.
+  Vec spu(semantics::SpuFloatOp op, const Operands& operands, bool propagates, bool escapes);
 
   /// Fails the group if the mask has a bit set.
   void refuse(const Vec& mask);
@@ -91,6 +95,7 @@ class Floats {
   Builder& b_;
   Entry& entry_;
   int care_;
+  bool watches_host_ = false;
   // What is known of values, or checked in this group
   std::set<Ref> ordinary_;
   std::set<Ref> moderate_;   // in the middle quarter of the exponents
@@ -107,7 +112,7 @@ class Floats {
   Totals any_carry_;  // out of an exponent
   Totals largest_;
   Totals smallest_;
-  Totals greatest_;  // of an SPU's results, as integers
+  std::map<int, Vec> greatest_;  // magnitude of an SPU's results, by size
 };
 
 }  // namespace synth::jit::wide

@@ -17,6 +17,14 @@ Vec swap_words(const Vec& x) {
 
 }  // namespace
 
+Parts::Parts(LoopBody& body, const Dependences& dependences, const Request& request)
+    : Widener(body, dependences, request, request.vector_size / 16), size_(request.vector_size) {
+  constexpr std::size_t many_floats = 5;
+  if (body.machine.isa() == Isa::spu && dependences.effects.size() >= many_floats &&
+      std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0)
+    floats_.watch_host();
+}
+
 Ref Parts::lower(Ref ref, Lane /*lane*/) {
   const Instr& instr = body_[ref];
   if (!instr.vector) throw Unwidenable();
@@ -30,7 +38,8 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
       if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
       return floats_
           .spu(static_cast<semantics::SpuFloatOp>(instr.number),
-               operands_of(ref, Lane{}, in_chain() ? 16 : size_), propagates(ref))
+               operands_of(ref, Lane{}, in_chain() ? 16 : size_), propagates(ref),
+               dependences_.escapes(ref))
           .in(b_);
     default: throw Unwidenable();
   }

@@ -7,8 +7,7 @@ namespace synth::jit::wide {
 
 class Parts final : public Widener {
  public:
-  Parts(LoopBody& body, const Dependences& dependences, const Request& request)
-      : Widener(body, dependences, request, request.vector_size / 16), size_(request.vector_size) {}
+  Parts(LoopBody& body, const Dependences& dependences, const Request& request);
 
  private:
   Ref lower(Ref ref, Lane lane) override;

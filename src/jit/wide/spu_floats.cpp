@@ -22,24 +22,29 @@ Vec Floats::flushed(const Vec& x) {
   return x & is_normal;
 }
 
-Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates) {
+void Floats::watch_host() {
+  watches_host_ = care_ == 0;
+  if (watches_host_)
+    entry_.ahead([&] { return b_.append({.form = Form::set_rounding, .number = 1}); });
+}
+
+Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates, bool escapes) {
+  if (care_ == 1) return normal_spu(op, operands);
   if (care_ == 2) return exact_spu(op, operands);
-  if (care_ == 0) {
-    const Vec result = host_result(op, operands[0], operands[1], operands[2]);
-    // A product of ordinary numbers is never tiny, and if it is huge then so is a sum with it, or
-    // else that is zero.
-    for (int i = 0; i < 3; ++i) {
-      const bool is_term = op <= SpuFloatOp::sub || (i == 2 && op >= SpuFloatOp::madd);
-      if (!is_term || !products_.contains(operands[i].in(b_))) require_ordinary<f32>(operands[i]);
-    }
-    if (propagates && op == SpuFloatOp::mul) {
-      products_.insert(result.in(b_));
-    } else {
-      require_ordinary<f32>(result);
-    }
-    return result;
+  const Vec result = host_result(op, operands[0], operands[1], operands[2]);
+  if (watches_host_) return escapes ? settled(result, greatest_[size_of(result)]) : result;
+  // A product of ordinary numbers is never tiny, and if it is huge then so is a sum with it, or
+  // else that is zero.
+  for (int i = 0; i < 3; ++i) {
+    const bool is_term = op <= SpuFloatOp::sub || (i == 2 && op >= SpuFloatOp::madd);
+    if (!is_term || !products_.contains(operands[i].in(b_))) require_ordinary<f32>(operands[i]);
   }
-  return normal_spu(op, operands);
+  if (propagates && op == SpuFloatOp::mul) {
+    products_.insert(result.in(b_));
+  } else {
+    require_ordinary<f32>(result);
+  }
+  return result;
 }
 
 /// Takes all that the host's normal numbers and zero can hold.
@@ -51,7 +56,8 @@ Vec Floats::normal_spu(SpuFloatOp op, const Operands& operands) {
   Vec result = host_result(op == SpuFloatOp::mul ? SpuFloatOp::madd : op, a, b, c);
   if (op == SpuFloatOp::msub) result = p::add<f32>(result, V128{});
   const Vec size = magnitude<f32>(result);
-  gather<f32>(greatest_, size, [](const Vec& x, const Vec& y) { return p::max<s32>(x, y); });
+  Vec& greatest = greatest_[size_of(size)];
+  greatest = p::max<s32>(size, greatest);
   normal_or_zero_.insert(result.in(b_));
 
   // What cancels against an ordinary number is a multiple of far more than the least normal one.

@@ -43,14 +43,19 @@ Node spu_single_quotient(Node a, Node b, Node q, Node e) {
 
 }  // namespace
 
+Node reciprocal(Node x) {
+  Node y = estimate(x, false);
+  for (int i = 0; i < newton_steps(x); ++i) y = (-x).fma(y, y.like(1)).fma(y, y);
+  return y;
+}
+
 Node divide_floats(Node a, Node b) {
   const Format f(a);
   const Decomposed top = decompose(a);
   const Decomposed bottom = decompose(b);
   const Node e = top.e - bottom.e;
   const auto residual = [&](Node q) { return (-bottom.m).fma(q, top.m); };
-  Node y = estimate(bottom.m, false);
-  for (int i = 0; i < newton_steps(a); ++i) y = (-bottom.m).fma(y, y.like(1)).fma(y, y);
+  const Node y = reciprocal(bottom.m);
   Node q = top.m * y;
   q = residual(q).fma(y, q);
   if (is_spu_single(a)) return spu_single_quotient(a, b, truncated(q, residual), e);

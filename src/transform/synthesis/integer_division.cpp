@@ -38,8 +38,24 @@ Node divide_by_constant(Node x, std::uint64_t divisor) {
   return (((x - high) >> 1) + high) >> (bits - 1);
 }
 
-/// Shifts the dividend into the remainder one bit at a time.
+/// For words and less. A reciprocal that is sure to be too small gives 18 bits of the quotient at a
+/// time, and the last step leaves it at most one short.
+Node divide_by_reciprocal(Node dividend, Node divisor) {
+  const Node y = divisor.as(DType::uint32);
+  const Node inverse = reciprocal(y.max(y.like(1)).as(DType::float32)) * (1 - 0x1p-19);
+  Node remainder = dividend.as(DType::uint32);
+  Node quotient = y.like(0);
+  for (int bits = 0; bits < dividend.width(); bits += 16) {
+    const Node part = (remainder.as(DType::float32) * inverse).as(DType::uint32);
+    quotient = quotient + part;
+    remainder = remainder - part * y;
+  }
+  return y.is(0).select(y, (remainder < y).select(quotient, quotient + 1)).as(dividend.dtype());
+}
+
+/// Shifts a doubleword into the remainder one bit at a time.
 Node divide_unsigned(Node dividend, Node divisor) {
+  if (dividend.width() <= 32) return divide_by_reciprocal(dividend, divisor);
   Builder& b = dividend.builder();
   const int top = dividend.width() - 1;
   const Cell quotient(dividend);

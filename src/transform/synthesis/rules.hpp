@@ -73,6 +73,8 @@ Decomposed decompose(Node x);
 Node scale(Node x, Node e);
 
 // In division.cpp and elementary.cpp
+/// Within a few ulp, for a number far from the ends of the range.
+Node reciprocal(Node x);
 Node divide_floats(Node a, Node b);
 Node square_root(Node x);
 /// C's fmod, for scalars.
