@@ -22,8 +22,6 @@ inline Node array_address(Builder& b, int parameter) {
   return {b, b.declare({.op = Op::parameter, .type = {DType::int64}, .number = parameter})};
 }
 
-/// Memory holds a bool as a byte.
-inline DType stored_dtype(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
 inline Node storable(Node value) { return value.as(stored_dtype(value.dtype())); }
 
 /// What further partial results of a reduction start from, so that the old total counts once.
