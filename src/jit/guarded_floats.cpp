@@ -202,17 +202,20 @@ Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec&
                       : swapped(sums ? b : c) ^ (subtracts ? signs<f64>() : V128{});
     const Vec sum = sums ? p::add<f64>(x, z) : p::fma<f64>(x, y, z);
     const Vec result = swapped(op >= SpuDoubleOp::nmsub ? sum ^ signs<f64>() : sum);
-    // Most often all the numbers are ordinary, which is quicker to see.
-    Vec ordinary = ordinary_bit<f64>(x) & ordinary_bit<f64>(sum);
-    if (!sums) ordinary = ordinary & ordinary_bit<f64>(y);
-    if (op != SpuDoubleOp::mul) ordinary = ordinary & ordinary_bit<f64>(z);
-    return repair(result, p::and_not(ordinary_flag<f64>(), ordinary) | was_exact, [&] {
-      const Vec rare = unusual(x) | unusual(y) | unusual(z);
+    Vec extremes = moderation<f64>(x);
+    if (!sums) extremes = extremes | moderation<f64>(y);
+    if (op != SpuDoubleOp::mul) extremes = extremes | moderation<f64>(z);
+    // Each test is slower than the one before, and lets more pass.
+    const Vec immoderate = extremes & immoderate_flags<f64>();
+    return repair(result, immoderate | was_exact, [&] {
       const Vec product = p::mul<f64>(x, y);
       const Vec rounded = ~is_zero(p::fma<f64>(x, y, product ^ signs<f64>())) |
                           p::ne<f64>(p::sub<f64>(sum, product), z) |
                           p::ne<f64>(p::sub<f64>(sum, z), product);
-      return repair(result, rare | (was_exact & rounded), exact);
+      const Vec is_news = was_exact & rounded;
+      return repair(result, immoderate | is_news, [&] {
+        return repair(result, unusual(x) | unusual(y) | unusual(z) | is_news, exact);
+      });
     });
   });
 }

@@ -28,6 +28,17 @@ Vec ordinary_bit(const Vec& x) {
   return prim::add<prim::Bits<T>>(x, prim::all<prim::Bits<T>>(u64{1} << (8 * sizeof(T) - 3)));
 }
 
+/// A moderate float has an exponent in the middle quarter.
+template <class T>
+V128 immoderate_flags() {
+  return prim::all<prim::Bits<T>>(u64{3} << (8 * sizeof(T) - 3));
+}
+/// Those flags are clear in the moderate lanes.
+template <class T>
+Vec moderation(const Vec& x) {
+  return prim::add<prim::Bits<T>>(x, prim::all<prim::Bits<T>>(u64{5} << (8 * sizeof(T) - 4)));
+}
+
 template <class T>
 Vec host_result(semantics::FloatOp op, const Vec& a, const Vec& b, const Vec& c) {
   namespace p = prim;

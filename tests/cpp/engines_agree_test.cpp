@@ -7,6 +7,7 @@
 
 #include "isa/syntax.hpp"
 #include "machine/trap.hpp"
+#include "random_floats.hpp"
 #include "random_loops.hpp"
 #include "testing.hpp"
 
@@ -144,6 +145,12 @@ TEST_CASE("so do random loops that widen", "[random]") {
   if (!jit::available()) return;
   const u64 count = 3 * setting("SYNTH_RANDOM_PROGRAMS", 1500);
   CHECK(compare_many<RandomLoop>(GENERATE(Isa::ppc, Isa::spu), count).widened > count / 5);
+}
+
+TEST_CASE("so do chains of SPU floats, which only the host's flags may check", "[random]") {
+  if (!jit::available()) return;
+  const u64 count = setting("SYNTH_RANDOM_PROGRAMS", 1500);
+  CHECK(compare_many<RandomFloats>(Isa::spu, count).widened > count / 10);
 }
 
 }  // namespace synth::testing

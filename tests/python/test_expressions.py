@@ -355,3 +355,19 @@ def test_division_by_constants(proc, isa, iterator, dtype):
                 proc, isa, iterator, lambda x, f=op, d=divisor: f(x, d), [values], dtype
             )
             assert_same(actual, op(values, divisor), str(divisor))
+
+
+@each_iterator
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
+def test_quotients_that_are_whole_or_just_short(proc, isa, iterator, dtype):
+    rng, most = np.random.default_rng(6), np.iinfo(dtype).max
+    divisors = np.geomspace(1, most, 20_000).round().astype(dtype)
+    multiples = divisors * rng.integers(1, most // divisors, endpoint=True).astype(dtype)
+    for values in (
+        multiples,
+        multiples - 1,
+        most // divisors * divisors,
+        np.full_like(divisors, most),
+    ):
+        actual = run_elementwise(proc, isa, iterator, operator.floordiv, [values, divisors], dtype)
+        assert_same(actual, values // divisors, dtype)

@@ -38,17 +38,12 @@ Vec is_exact_tiny_product(const Vec& a, const Vec& b, const Vec& product) {
 bool is_fused(FloatOp op) { return op >= FloatOp::madd && op <= FloatOp::nmsub; }
 
 template <class T>
-V128 top_bit(int from_sign) {
-  return all<p::Bits<T>>(u64{1} << (8 * sizeof(T) - 1 - from_sign));
-}
-template <class T>
 Vec is_ordinary(const Vec& x) {
   return p::eq<p::Bits<T>>(ordinary_bit<T>(x) & ordinary_flag<T>(), ordinary_flag<T>());
 }
 template <class T>
 Vec is_moderate(const Vec& x) {
-  return p::eq<p::Bits<T>>(p::add<p::Bits<T>>(x, top_bit<T>(3)) & (top_bit<T>(1) | top_bit<T>(2)),
-                           top_bit<T>(1));
+  return p::eq<p::Bits<T>>(moderation<T>(x) & immoderate_flags<T>(), V128{});
 }
 
 }  // namespace
@@ -89,7 +84,8 @@ void Floats::close(int size) {
   judge(any_carry_, [](const Vec& x) { return x & signs<T>(); });
   judge(all_ordinary_, [](const Vec& x) { return p::and_not(ordinary_flag<T>(), x); });
   judge(largest_, [](const Vec& x) { return p::eq<T>(x, all<T>(Limits::infinity())); });
-  judge(smallest_, [](const Vec& x) { return p::gt<T>(top_bit<T>(2), x); });
+  const V128 least_ordinary = all<p::Bits<T>>(u64{1} << (8 * sizeof(T) - 3));
+  judge(smallest_, [&](const Vec& x) { return p::gt<T>(least_ordinary, x); });
 }
 
 std::vector<Int> Floats::failures() {

@@ -16,8 +16,6 @@ constexpr float loop_weight = 64;
 
 /// In groups.
 constexpr u64 long_loop = 200;
-/// With more, one group fills the registers.
-constexpr std::size_t few_carried = 8;
 
 /// A long loop computes several groups side by side, and a trip is always whole iterations.
 int choose_copies(const Dependences& dependences, const LoopBody& body, const Request& request,
@@ -25,10 +23,10 @@ int choose_copies(const Dependences& dependences, const LoopBody& body, const Re
   const int factor = dependences.rolling.factor;
   const int length = body.length() / factor;
   const bool interleaves =
-      request.may_specialise() && body.exits.empty() && dependences.carried.size() <= few_carried &&
+      request.may_specialise() && body.exits.empty() &&
       request.trips * factor >= long_loop * count &&
       std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
-  const int most = length > 60 ? 1 : length > 28 || request.vector_size < 64 ? 2 : 4;
+  const int most = length > 200 ? 1 : length > 28 || request.vector_size < 64 ? 2 : 4;
   return std::lcm(interleaves ? most : 1, factor / std::gcd(factor, count));
 }
 
