@@ -73,13 +73,13 @@ class Batch:
         self.residues = self.subjects = 0  # of the database so far
         codes = queries.codes()
         self.statistics = [Statistics(codes[a : b - 1]) for a, b in pairwise(queries.starts)]
-        self.engine, self.scores = engine, scanner.score_rows(codes)
+        self.engine, self.codes = engine, codes
         self.tables = list(word_tables(codes))
         self.kernels: dict[int, Callable[..., Any]] = {}
 
     def find(self, table: WordTable, database: NDArray[np.uint8], evalue: float) -> NDArray[Any]:
         if table.first not in self.kernels:
-            c = scanner.Scanner(self.scores, table, self.engine.is_modelled).c
+            c = scanner.Scanner(self.codes, table, self.engine.is_modelled).c
             self.kernels[table.first] = self.engine.prepare(c, len(self.tables))
         first, last = (self.queries.number_at(table.first + i) for i in (0, table.length - 1))
         # The rest of the database can only raise the score that a segment needs.

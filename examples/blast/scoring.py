@@ -43,6 +43,11 @@ SCORES = np.full((32, 32), -100, np.int8)
 for row, line in enumerate(TRIANGLE.strip().splitlines()):
     SCORES[row, : row + 1] = SCORES[: row + 1, row] = np.array(line.split(), np.int8)
 
+# By code. Amino acids that often replace each other are of one kind.
+KINDS = np.arange(32, dtype=np.uint8)
+for similar in "ILVMJ", "KRQ", "FYW", "DEBZ", "STA", "NH":
+    KINDS[[CODES[letter] for letter in similar]] = CODES[similar[0]]
+
 # How often each amino acid occurs in a thousand (Robinson and Robinson, 1991)
 PER_THOUSAND = """
 78.05 51.29 44.87 53.64 19.25 42.64 62.95 73.77 21.99 51.42

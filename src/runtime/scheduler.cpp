@@ -110,8 +110,9 @@ void Scheduler::run(Task& task, Lock& lock) {
   task.phase = Phase::parked;
   place(task);
   if (task.done()) note_activity(job);
-  // One chain of handovers runs best on one thread, with the caller left asleep.
-  if (job.is_async || ready_.size() != 1 || task.done() || job.pauses > 0) changed_.notify_all();
+  // This thread takes the next task itself. A caller is left asleep unless it could take another.
+  const bool needs_no_help = std::min<std::size_t>(ready_.size(), threads_ - running_) == 1;
+  if (job.is_async || !needs_no_help || task.done() || job.pauses > 0) changed_.notify_all();
 }
 
 void Scheduler::work() {
