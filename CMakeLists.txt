@@ -8,7 +8,7 @@ option(SYNTH_EXAMPLES "Build the examples" OFF)
 option(SYNTH_BENCHMARKS "Build the benchmarks" OFF)
 option(SYNTH_WERROR "Treat warnings as errors" OFF)
 option(SYNTH_PRECOMPILE "Precompile the standard headers" OFF)
-option(SYNTH_UNITY "Compile each folder as one file" OFF)
+option(SYNTH_UNITY "Compile each folder as one file" ON)
 option(SYNTH_FUZZERS "Build the libFuzzer targets, as scripts/fuzz does" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -1,4 +1,4 @@
-# With SYNTH_UNITY, each folder is compiled as one file, which spares the checks most of their time.
+# With SYNTH_UNITY, each folder is compiled as one file, which halves the time of a build.
 
 # These have a private name that a neighbour uses for something else.
 set(synth_compiled_alone
