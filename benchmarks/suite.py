@@ -146,14 +146,10 @@ def ratios(records: list[dict[str, Any]], targets: list[str], peer: str) -> dict
 def summarise(records: list[dict[str, Any]]) -> None:
     large = [r for r in records if r["size"] > 1000]
     free = [r for r in large if not r["carried"]]
-    # Where Numba is at the limit of a carried dependence, nobody can beat it.
-    beatable = [
-        r for r in large if not r["carried"] or r["seconds"]["Numba"] > 1.1 * r["seconds"]["native"]
-    ]
     largest = [r for r in records if r["size"] > SLOW_UP_TO]
     rows = [["", "geometric mean", "least", ""]]
     for title, found in {
-        "PPE and VMX against Numba": ratios(beatable, ["PPE", "VMX"], "Numba"),
+        "PPE and VMX against Numba": ratios(large, ["PPE", "VMX"], "Numba"),
         "PPE and VMX against NumPy": ratios(large, ["PPE", "VMX"], "NumPy"),
         "Against native, no carried dependence": ratios(free, ["PPE", "VMX"], "native"),
         "Against native, carried dependence": ratios(

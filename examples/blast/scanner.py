@@ -21,6 +21,7 @@ from words import ALLOWANCE, BASE, BEFORE, CONTEXT, GROUP, MORE, WordTable
 BLOCK, HALO = 768, 64  # residues in a window, and fetched on each side of them
 WINDOW = BLOCK + 2 * HALO
 ALIKE = 20  # of a context's letters
+MATCH = 64
 # An extension ends once it has fallen this far below its best. The second is blastp's 7 bits.
 SHORT_DROP, FULL_DROP = 12, 17
 PROMISING = 34
@@ -52,7 +53,7 @@ def halfwords(group: Any) -> list[Any]:
 
 
 def likeness(context: Any, kinds: list[Any]) -> Any:
-    """Each byte is about 64 times the number of matches among four letters."""
+    """Each byte stands for four letters, with about MATCH for each that is alike."""
     a, b, c, d = (spu.ceqb.ex(spu.lqd.ex(16 * n, context), own) for n, own in enumerate(kinds))
     return spu.avgb.ex(spu.avgb.ex(a, b), spu.avgb.ex(c, d))
 
@@ -97,18 +98,15 @@ class Scanner:
         for array in self.database, self.query:
             c.cache(array, sets=8)
         part = np.pad(query[table.first :][: table.length], 1, constant_values=END)
-        self.letters, self.scores = (
-            self.local_copy("query", part),
-            self.local_copy("scores", SCORES),
-        )
+        self.letters = self.local_copy("query", part)
+        self.scores = self.local_copy("scores", SCORES)
         self.heads = self.local_copy("heads", table.heads)
         self.groups = self.local_copy("groups", table.groups)
         self.contexts = self.local_copy("contexts", table.contexts)
         self.window = c.local_array("window", np.uint8, WINDOW)
         self.kinds = c.local_array("the kinds from each position on", np.uint8, 16 * WINDOW)
-        self.items, self.passed = (
-            c.local_array(x, np.int32, 4 * (BLOCK + 1)) for x in ("items", "passed")
-        )
+        self.items = c.local_array("items", np.int32, (BLOCK + 1, 4))
+        self.passed = c.local_array("the hits that pass", np.int32, (BLOCK + 1, 4))
         self.done = c.local_array("the last extension on a diagonal", np.int32, (REMEMBERED, 4))
         self.count, self.start = var(c, 0, np.int32), var(c, c.rank * BLOCK, np.int32)
 
@@ -128,17 +126,14 @@ class Scanner:
         return local
 
     def spread_kinds(self) -> None:
+        """Gives each position a quadword that begins with its kind, so that all are aligned."""
         c = self.c
         for k in syn_range(c, (HALO - BEFORE) // 16, WINDOW // 16 - 1):
             first, second = (synth.lookup(KINDS, self.window.vectors[k + n]) for n in (0, 1))
             row = self.kinds.address + (k << 8).astype(np.int32)
             for n in range(16):
-                store(
-                    c,
-                    row,
-                    spu.or_.ex(spu.shlqbyi.ex(first, n), spu.rotqmbyi.ex(second, n - 16)),
-                    16 * n,
-                )
+                moved = spu.or_.ex(spu.shlqbyi.ex(first, n), spu.rotqmbyi.ex(second, n - 16))
+                store(c, row, moved, 16 * n)
 
     def find_words(self) -> Variable:
         """Lists the first group of each word that has one. Returns the end of the list."""
@@ -162,7 +157,7 @@ class Scanner:
         at, tail = (var(c, self.items.address, np.int32) for _ in range(2))
         passed = var(c, self.passed.address, np.int32)
         # Weaker segments count in a small search, which also has time for more extensions.
-        needed = vmin(self.least >> 2, ALIKE) * 64 - 32
+        needed = vmin(self.least >> 2, ALIKE) * MATCH - MATCH // 2
         needed = synth.vector(c, needed | needed << 16)
         odd_words, last_words = (synth.vector(c, x) for x in ([0, -1, 0, -1], [0, 0, -1, -1]))
         with c.while_(lambda: at < end):
@@ -171,7 +166,7 @@ class Scanner:
             row = (item & 0xFFFF) + (self.kinds.address - 16 * BEFORE)
             kinds = [spu.lqd.ex(256 * n, row) for n in range(CONTEXT // 16)]
             alike = [likeness(each + self.contexts.address, kinds) for each in halfwords(group)]
-            allowances = spu.shlhi.ex(spu.andhi.ex(group, ALLOWANCE), 7)
+            allowances = spu.shlhi.ex(spu.andhi.ex(group, ALLOWANCE), 7)  # two matches each
             totals = spu.ah.ex(byte_sums(*alike, odd_words), allowances)
             kept = spu.and_.ex(group, spu.cgth.ex(totals, needed))
             store(c, passed, spu.selb.ex(kept, spu.rotqbyi.ex(item, 8), last_words))

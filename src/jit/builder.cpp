@@ -89,12 +89,7 @@ Ref Builder::fold(const Instr& instr) {
     if (!is_constant(instr.args[i])) return none;
     values[i] = function_[instr.args[i]].constant;
   }
-  const auto low = [](V128 value) { return value.lanes<u64>()[0]; };
-  const V128 result = function_[instr.args[0]].vector
-                          ? prim::evaluate(instr.op, instr.lane, values[0], values[1], values[2])
-                          : prim::evaluate_scalar(instr.op, instr.lane, low(values[0]),
-                                                  low(values[1]), low(values[2]));
-  return instr.vector ? constant(result) : constant(low(result));
+  return constant_like({.vector = instr.vector, .constant = evaluate(function_, instr, values)});
 }
 
 Ref Builder::primitive(Op op, Lane lane, Ref a, Ref b, Ref c) {

@@ -29,6 +29,10 @@ class Builder {
 
   Ref constant(u64 value);
   Ref constant(V128 value);
+  /// The same constant as one of any Function.
+  Ref constant_like(const Instr& other) {
+    return other.vector ? constant(other.constant) : constant(other.scalar());
+  }
   [[nodiscard]] bool is_constant(Ref ref) const { return function_[ref].form == Form::constant; }
 
   Ref primitive(Op op, Lane lane, Ref a, Ref b = none, Ref c = none);

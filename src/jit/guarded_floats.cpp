@@ -34,9 +34,8 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
     return is_plain ? m.repair(result, exponent, exact, Alarm::all)
                     : m.repair(result, not_finite(), exact);
   const auto look_closer = [&] {
-    const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
-    const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), result & ~signs<T>());
-    const Vec no_product = is_zero(operands[0]) | is_zero(operands[1]);
+    const Vec tiny = p::ge<T>(all<T>(std::numeric_limits<T>::min()), magnitude<T>(result));
+    const Vec no_product = is_zero<f64>(operands[0]) | is_zero<f64>(operands[1]);
     const Vec is_news = m.lacks_status(semantics::fpscr::UX);
     return m.repair(result, not_finite() | (p::and_not(tiny, no_product) & is_news), exact);
   };
@@ -80,7 +79,7 @@ Vec IrMachine::guarded_ppe_result(FloatKind kind, const std::array<Vec, 3>& oper
     return repair(p::from_integer(p::extract<u64>(a, 0)), always, exact);
   if (kind.op > FloatOp::from_integer) {
     const f64 limit = kind.op == FloatOp::to_int32_truncated ? 0x1p31 : 0x1p63;
-    const Vec fits = p::gt<f64>(all<f64>(limit), a & ~signs<f64>());
+    const Vec fits = p::gt<f64>(all<f64>(limit), magnitude<f64>(a));
     return repair(p::splat<u64>(p::to_integer(a & fits)), ~fits | always, exact);
   }
   if (!kind.single)
@@ -141,9 +140,8 @@ Vec IrMachine::spu_single(SpuFloatOp op, const Vec& a, const Vec& b, const Vec& 
   const Vec doubled = p::add<u32>(result, result);
   const Vec unusual = p::gt<s32>(p::add<u32>(doubled, all<u32>(0x7F000000)), all<u32>(0x7DFFFFFD));
   const Vec exact = repair(result, unusual | denormals, [&] {
-    const auto is_zero = [](const Vec& x) { return p::eq<f32>(x, V128{}); };
-    Vec true_zero = is_zero(result);
-    if (op >= SpuFloatOp::mul) true_zero = true_zero & (is_zero(a) | is_zero(b));
+    Vec true_zero = is_zero<f32>(result);
+    if (op >= SpuFloatOp::mul) true_zero = true_zero & (is_zero<f32>(a) | is_zero<f32>(b));
     return repair(p::and_not(result, true_zero), p::and_not(unusual, true_zero) | denormals,
                   [&] { return call(semantics::spu_single, static_cast<int>(op), a, b, c); });
   });
@@ -166,27 +164,23 @@ Vec IrMachine::rounding_to_nearest(auto operation) {
 Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec& c) {
   const auto exact = [&] { return call(semantics::spu_double, static_cast<int>(op), a, b, c); };
   if (mode_.unusual_fpscr) return exact();
-  const auto swapped = [](const Vec& x) {
-    return p::shuffle(x, V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908));
-  };
-  const auto size = [](const Vec& x) { return x & ~signs<f64>(); };
-  const auto is_zero = [](const Vec& x) { return p::eq<f64>(x, V128{}); };
   const auto outside = [&](const Vec& x, f64 low, f64 high) {
-    return ~(p::ge<f64>(size(x), all<f64>(low)) & p::ge<f64>(all<f64>(high), size(x)));
+    return ~(p::ge<f64>(magnitude<f64>(x), all<f64>(low)) &
+             p::ge<f64>(all<f64>(high), magnitude<f64>(x)));
   };
   if (op == SpuDoubleOp::extend) {
     const Vec wide = p::to_double(p::shuffle(a, V128::of(0x03020100, 0x0B0A0908, 0, 0)));
-    return repair(swapped(wide), p::and_not(outside(wide, 0x1p-126, 0x1p128), is_zero(wide)),
-                  exact);
+    return repair(swap_words(wide),
+                  p::and_not(outside(wide, 0x1p-126, 0x1p128), is_zero<f64>(wide)), exact);
   }
   const Vec flags = p::shuffle(fpscr(), V128::of(0x07060504, 0x07060504, 0x0B0A0908, 0x0B0A0908));
   const Vec was_exact = p::eq<u32>(flags & all<u32>(semantics::spu_inexact), V128{});
   // Within these bounds nothing overflows or underflows, the error terms included.
   const f64 bound = op == SpuDoubleOp::round ? 0x1p126 : 0x1p400;
   const auto unusual = [&](const Vec& x) {
-    return p::and_not(outside(x, 1 / bound, bound), is_zero(x));
+    return p::and_not(outside(x, 1 / bound, bound), is_zero<f64>(x));
   };
-  const Vec x = swapped(a);
+  const Vec x = swap_words(a);
   return rounding_to_nearest([&] {
     if (op == SpuDoubleOp::round) {
       const Vec singles = p::to_single(x);
@@ -196,12 +190,12 @@ Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec&
     const bool sums = op <= SpuDoubleOp::sub;
     const bool subtracts =
         op == SpuDoubleOp::sub || op == SpuDoubleOp::msub || op == SpuDoubleOp::nmsub;
-    const Vec y = sums ? Vec(all<f64>(1)) : swapped(b);
+    const Vec y = sums ? Vec(all<f64>(1)) : swap_words(b);
     const Vec z = op == SpuDoubleOp::mul
                       ? Vec(signs<f64>())
-                      : swapped(sums ? b : c) ^ (subtracts ? signs<f64>() : V128{});
+                      : swap_words(sums ? b : c) ^ (subtracts ? signs<f64>() : V128{});
     const Vec sum = sums ? p::add<f64>(x, z) : p::fma<f64>(x, y, z);
-    const Vec result = swapped(op >= SpuDoubleOp::nmsub ? sum ^ signs<f64>() : sum);
+    const Vec result = swap_words(op >= SpuDoubleOp::nmsub ? sum ^ signs<f64>() : sum);
     Vec extremes = moderation<f64>(x);
     if (!sums) extremes = extremes | moderation<f64>(y);
     if (op != SpuDoubleOp::mul) extremes = extremes | moderation<f64>(z);
@@ -209,7 +203,7 @@ Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec&
     const Vec immoderate = extremes & immoderate_flags<f64>();
     return repair(result, immoderate | was_exact, [&] {
       const Vec product = p::mul<f64>(x, y);
-      const Vec rounded = ~is_zero(p::fma<f64>(x, y, product ^ signs<f64>())) |
+      const Vec rounded = ~is_zero<f64>(p::fma<f64>(x, y, product ^ signs<f64>())) |
                           p::ne<f64>(p::sub<f64>(sum, product), z) |
                           p::ne<f64>(p::sub<f64>(sum, z), product);
       const Vec is_news = was_exact & rounded;

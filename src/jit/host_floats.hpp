@@ -17,6 +17,16 @@ Vec magnitude(const Vec& x) {
   return x & ~signs<T>();
 }
 
+template <class T>
+Vec is_zero(const Vec& x) {
+  return prim::eq<T>(x, V128{});
+}
+
+/// Between the guest's doublewords and the host's.
+inline Vec swap_words(const Vec& x) {
+  return prim::shuffle(x, V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908));
+}
+
 /// An ordinary float has an exponent in the middle half of the range, so its top two bits differ.
 template <class T>
 V128 ordinary_flag() {
@@ -84,7 +94,7 @@ inline Vec is_beyond_range(const Vec& size) {
 /// The doubles that are singles, other than denormals and signalling NaNs.
 inline Vec fits_single(const Vec& x) {
   namespace p = prim;
-  const Vec size = x & ~signs<f64>();
+  const Vec size = magnitude<f64>(x);
   const Vec in_range = p::ge<f64>(p::all<f64>(std::numeric_limits<f32>::max()), size) &
                        p::ge<f64>(size, p::all<f64>(std::numeric_limits<f32>::min()));
   const Vec short_enough = p::eq<u64>(x & p::all<u64>((1 << 29) - 1), V128{});

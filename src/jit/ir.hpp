@@ -166,6 +166,14 @@ struct Function {
   const Instr& operator[](Ref ref) const { return instrs[ref]; }
 };
 
+/// What a primitive gives for these operands. A scalar is the low host doubleword.
+inline V128 evaluate(const Function& f, const Instr& instr, const std::array<V128, 3>& x) {
+  const auto low = [&](int i) { return x[i].lanes<u64>()[0]; };
+  return f[instr.args[0]].vector
+             ? prim::evaluate(instr.op, instr.lane, x[0], x[1], x[2])
+             : prim::evaluate_scalar(instr.op, instr.lane, low(0), low(1), low(2));
+}
+
 /// Calls `visit` on the code of each block and each edge, and on each cold list.
 void for_each_list(Function& function, auto visit) {
   for (Block& block : function.blocks) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-
 #include <map>
 #include <span>
 #include <vector>

@@ -21,8 +21,7 @@ Ref LoopPlan::first_value(Ref ref) {
   if (ref == none) return none;
   if (const auto it = first_values_.find(ref); it != first_values_.end()) return it->second;
   const Instr& instr = body_[ref];
-  if (instr.form == Form::constant)
-    return instr.vector ? b_.constant(instr.constant) : b_.constant(instr.scalar());
+  if (instr.form == Form::constant) return b_.constant_like(instr);
   if (instr.form == Form::get) return m_.read(instr.number);
   const std::array args{first_value(instr.args[0]), first_value(instr.args[1]),
                         first_value(instr.args[2])};

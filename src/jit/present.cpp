@@ -12,7 +12,6 @@ std::optional<V128> Present::value(Ref ref) {
 
 std::optional<V128> Present::evaluate(Ref ref) {
   const Instr& instr = f_[ref];
-  const auto low = [](V128 x) { return x.lanes<u64>()[0]; };
   if (instr.form == Form::constant) return instr.constant;
   if (instr.form == Form::read_fpscr) return state_.fpscr;
   if (instr.form == Form::get) {
@@ -27,13 +26,11 @@ std::optional<V128> Present::evaluate(Ref ref) {
   if (instr.form == Form::table_load) {
     V128 entry;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the address of a window
-    std::memcpy(&entry.words, reinterpret_cast<const void*>(low(*x) + instr.number),
+    std::memcpy(&entry.words, reinterpret_cast<const void*>(x->lanes<u64>()[0] + instr.number),
                 instr.vector ? 16 : 8);
     return entry;
   }
-  return f_[instr.args[0]].vector
-             ? prim::evaluate(instr.op, instr.lane, *x, *y, *z)
-             : prim::evaluate_scalar(instr.op, instr.lane, low(*x), low(*y), low(*z));
+  return jit::evaluate(f_, instr, {*x, *y, *z});
 }
 
 }  // namespace synth::jit

@@ -110,8 +110,7 @@ class Speculator {
 
   Ref compute(Ref ref) {
     const Instr& instr = body_[ref];
-    if (instr.form == Form::constant)
-      return instr.vector ? b_.constant(instr.constant) : b_.constant(instr.scalar());
+    if (instr.form == Form::constant) return b_.constant_like(instr);
     if (instr.form == Form::load) {
       return b_.append({.form = Form::load,
                         .vector = true,

@@ -38,8 +38,7 @@ class Problem {
   void add_edge(int from, int to) { edges_.emplace_back(from, to); }
 
   /// What is live on return to a block must stay clear of the blocks `first` to `last`, which ran
-  /// in
-  /// the call.
+  /// in the call.
   void add_call(int return_block, int first, int last) {
     calls_.emplace(return_block, std::pair(first, last));
   }

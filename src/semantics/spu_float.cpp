@@ -7,7 +7,8 @@
 namespace synth::semantics {
 namespace {
 
-constexpr u32 overflow = 4, underflow = 2, differs_from_ieee = 1;
+using namespace spu_status;
+
 constexpr u32 sign = 0x80000000;
 constexpr u64 rebias = u64{1023 - 127} << 52;
 

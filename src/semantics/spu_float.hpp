@@ -31,6 +31,10 @@ V128 spu_compare_doubles(machine::State& state, SpuDoubleTest test, V128 a, V128
 /// dftsv: the slots that hold one of the classes of special value.
 V128 spu_test_doubles(V128 a, int classes);
 
+/// The flags of singles, in each word of the FPSCR.
+namespace spu_status {
+inline constexpr u32 overflow = 4, underflow = 2, differs_from_ieee = 1;
+}
 inline constexpr u32 spu_rounding_modes = 0xF00;  // in the FPSCR's word 0
 inline constexpr u32 spu_inexact = 0x800;         // in its words 1 and 2
 

@@ -94,6 +94,15 @@ def test_a_long_query_matches_across_windows(blast, tmp_path, monkeypatch):
     ]
 
 
+def test_a_short_peptide_among_long_queries(blast, tmp_path):
+    database = {f"s{i}": random_protein(i + 9, 1000) for i in range(2000)}
+    queries = {"long": random_protein(7, 900), "peptide": database["s5"][500:518]}
+    lines = found(blast, tmp_path, queries, database)
+    assert [[*line[:2], *line[6:10]] for line in lines] == [
+        ["peptide", "s5", "1", "18", "501", "518"]
+    ]
+
+
 def test_more_segments_than_there_is_room_for(blast, tmp_path):
     lines = found(blast, tmp_path, {"query": "W" * 30}, {f"s{i}": "W" * 30 for i in range(400)})
     assert len(lines) > 8 * 1024

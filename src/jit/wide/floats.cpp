@@ -14,10 +14,6 @@ Vec is_nan(const Vec& x) {
   return p::ne<T>(x, x);
 }
 template <class T>
-Vec is_zero(const Vec& x) {
-  return p::eq<T>(x, V128{});
-}
-template <class T>
 Vec is_infinite(const Vec& x) {
   return p::eq<T>(magnitude<T>(x), all<T>(std::numeric_limits<T>::infinity()));
 }

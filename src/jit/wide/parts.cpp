@@ -10,11 +10,6 @@ using Kind = Carried::Kind;
 
 bool is_idempotent(Op op) { return op != Op::add && op != Op::xor_; }
 
-/// Between the guest's doublewords and the host's.
-Vec swap_words(const Vec& x) {
-  return p::shuffle(x, V128::of(0x07060504, 0x03020100, 0x0F0E0D0C, 0x0B0A0908));
-}
-
 }  // namespace
 
 Parts::Parts(LoopBody& body, const Dependences& dependences, const Request& request)

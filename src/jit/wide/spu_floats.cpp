@@ -8,7 +8,7 @@ namespace p = prim;
 using p::all;
 using semantics::SpuFloatOp;
 
-constexpr u32 overflow = 4, underflow = 2, differs = 1;  // in each word of the FPSCR
+using namespace semantics::spu_status;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ Vec Floats::flushed(const Vec& x) {
   if (is_known(x) || normal_or_zero_.contains(x.in(b_))) return x;
   const Vec size = magnitude<f32>(x);
   const Vec is_normal = p::gt<s32>(size, all<u32>(0x7FFFFF));
-  const Vec is_news = p::eq<u32>(status(size_of(x)) & all<u32>(differs), V128{});
+  const Vec is_news = p::eq<u32>(status(size_of(x)) & all<u32>(differs_from_ieee), V128{});
   refuse(p::and_not(size, is_normal) & is_news);
   return x & is_normal;
 }
@@ -65,8 +65,7 @@ Vec Floats::normal_spu(SpuFloatOp op, const Operands& operands) {
   if (is_sum ? is_known(a) || is_known(b)
              : is_known(c) || (op == SpuFloatOp::mul && is_known(a) && is_known(b)))
     return result;
-  const auto is_zero = [](const Vec& x) { return p::eq<u32>(x, V128{}); };
-  Vec is_exact = is_sum ? is_zero(size) : is_zero(p::min<u32>(a, b));
+  Vec is_exact = is_sum ? is_zero<u32>(size) : is_zero<u32>(p::min<u32>(a, b));
   if (op > SpuFloatOp::mul) is_exact = is_exact | p::gt<s32>(magnitude<f32>(c), all<f32>(0x1p-64));
   refuse(p::and_not(p::gt<s32>(all<f32>(std::numeric_limits<f32>::min()), size), is_exact));
   return result;
@@ -102,7 +101,7 @@ Vec Floats::exact_spu(SpuFloatOp op, Operands operands) {
     return p::gt<s32>(size, all<u32>(rebias + (exponent << 20) - 1));
   };
   const Vec vanishes = p::and_not(p::gt<s32>(size, V128{}), reaches(1));
-  const Vec flags = ((unusual | vanishes | reaches(255)) & all<u32>(differs)) |
+  const Vec flags = ((unusual | vanishes | reaches(255)) & all<u32>(differs_from_ieee)) |
                     (vanishes & all<u32>(underflow)) | (reaches(256) & all<u32>(overflow));
   refuse(p::gt<s32>(p::and_not(flags, status(size_of(flags))), V128{}));
   const Vec single = p::shl<u32>(p::sub<u32>(size, all<u32>(rebias)), all<u32>(3)) |

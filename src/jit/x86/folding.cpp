@@ -37,7 +37,6 @@ class Folder {
       instr.is_steady = is_steady;
     }
     // A comparison with one user need not leave the mask register.
-
     for_each_user(f_, [&](const Instr& instr, const auto* /*list*/) {
       const bool takes_mask =
           instr.is(Op::sign_bits) ? instr.folded : instr.is(Op::select) && instr.vector;
