@@ -80,7 +80,7 @@ void append(const std::vector<Item>& items, const kernel::Tree& tree,
     const Instruction& instruction = *item.instruction;
     const std::size_t word = program.words.size();
     if (item.guard >= 0)
-      program.guards[word] = {tree.messages[item.guard], instruction.operand(1),
+      program.guards[word] = {tree.messages[item.guard].text, instruction.operand(1),
                               instruction.operand(2)};
     for (std::size_t i = 0; instruction.row().has_label && i < instruction.row().arity; ++i) {
       if (instruction.is_symbol(i) && instruction.row().fields[i]->role == isa::Role::absolute)

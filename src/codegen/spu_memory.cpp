@@ -4,11 +4,6 @@
 #include "codegen/spu_selector.hpp"
 
 namespace synth::codegen {
-namespace {
-
-constexpr int max_displacement = 8176;
-
-}  // namespace
 
 Reg SpuSelector::load_argument(Type /*type*/, int /*stack_offset*/) {
   throw std::logic_error("an SPU's arguments are all in registers");
@@ -53,7 +48,8 @@ std::pair<Reg, int> SpuSelector::quadword_address(ValueId base, ValueId index, s
   } else {
     address = make(spu::a, address, reg(index));
   }
-  const bool fits = type.is_vector() && offset % 16 == 0 && std::abs(offset) <= max_displacement;
+  const bool fits =
+      type.is_vector() && offset % 16 == 0 && std::abs(offset) <= spu::max_displacement;
   return fits ? std::pair(address, static_cast<int>(offset))
               : std::pair(add_constant(address, offset), 0);
 }

@@ -64,8 +64,7 @@ class Peer {
 
   void transfer(int opcode, int offset) {
     const Node place = local(offset);
-    transform::dma(opcode, place, address(offset), place.like(4), place.like(transform::spare_tag));
-    transform::wait_for_tags(place.like(1 << transform::spare_tag));
+    transform::dma_and_wait(opcode, place, address(offset), 4);
   }
 
   Node base_;

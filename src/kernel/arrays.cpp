@@ -90,7 +90,7 @@ Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node in
                                        lanes == 1 ? "elements" : "whole vectors");
   if (counts_from_end(r, index.id())) {
     r.check(extent + index.as(DType::int64), extent,
-            "index " + r.uniform(index.id()).value().str() + tail);
+            "index " + r.uniform(index.id()).value().str() + tail, info.name);
     return (extent + index.as(DType::int64)).as(object::size_dtype(r.tree.isa));
   }
   if (const auto active = index.lanes() > 1 ? r.active_lanes(index.lanes()) : std::nullopt) {
@@ -98,7 +98,7 @@ Node checked_index(Recorder& r, const ArrayInfo& info, std::size_t axis, Node in
         active->select(index, index.shuffle(index, index.lanes(), [](int /*lane*/) { return 0; }));
   }
   for (int lane = 0; lane < index.lanes(); ++lane)
-    r.check(index.lane(lane).as(DType::int64), extent, "index {index}" + tail);
+    r.check(index.lane(lane).as(DType::int64), extent, "index {index}" + tail, info.name);
   return index.as(object::size_dtype(r.tree.isa));
 }
 

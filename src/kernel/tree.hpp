@@ -174,6 +174,10 @@ struct Store {
   int offset = 0;
   int lane_size = 0;
 };
+struct CheckMessage {
+  std::string text;     // with {index} and {extent} to fill in
+  std::string array{};  // the name of the one whose subscript is checked, if any
+};
 /// Faults unless 0 <= index < extent. `message` is an index into Tree::messages.
 struct Check {
   ValueId index;
@@ -343,9 +347,9 @@ struct Facts {
   object::Signature signature{};
   std::vector<Allocation> allocations{};
   std::int64_t most_allocated = 0;
-  std::vector<object::Area> areas{};    // every allocation that an SPU has had
-  std::vector<std::string> messages{};  // of Checks, with {index} and {extent} to fill in
-  int accesses = 0;                     // to main memory
+  std::vector<object::Area> areas{};  // every allocation that an SPU has had
+  std::vector<CheckMessage> messages{};
+  int accesses = 0;  // to main memory
   RawUsage raw_usage{};
   bool has_raw_branches = false;
   bool writes_by_address = false;  // to an array that is no parameter

@@ -22,7 +22,7 @@ class Lifter {
       : program_(program),
         notes_(notes),
         text_(static_cast<int>(program.text_words)),
-        end_(static_cast<int>(4 * program.words.size() + program.zeros)),
+        end_(static_cast<int>(program.memory_size())),
         kinds_(program.words.size() + 1, Kind::data),
         starts_(text_ + 1),
         likely_(text_) {

@@ -8,7 +8,6 @@ namespace synth::optimizer {
 namespace {
 
 constexpr std::size_t most_gaps = 6;
-constexpr int longest_displacement = 8176;
 
 class Analysis {
  public:
@@ -43,7 +42,7 @@ class Analysis {
     const Op& mover = nodes_[last_writers_[base]].op;
     return mover.is(spu::ai) && mover.operands[1] == base && mover.operands[2] % 16 == 0 &&
            std::abs(access.operands[1]) + (most_stages + 1) * std::abs(mover.operands[2]) <=
-               longest_displacement;
+               spu::max_displacement;
   }
 
   void connect_registers() {

@@ -15,8 +15,7 @@ struct Room {
 
 /// The program must end before the first place that it uses by number.
 Room find_room(const Code& code, const object::Program& program) {
-  Room room{
-      static_cast<int>(program.buffers_begin != 0 ? program.buffers_begin : spu::local_store_size)};
+  Room room{static_cast<int>(program.room_in_local_store())};
   const auto size = static_cast<int>(4 * program.words.size());
   Addresses addresses;
   for (const Block& block : code.blocks) {
@@ -52,7 +51,7 @@ object::Program finish(Code code, const object::Program& program, bool pipelines
 }  // namespace
 
 object::Program optimize(const object::Program& program, const Notes* notes) {
-  if (4 * program.words.size() + program.zeros > spu::local_store_size)
+  if (program.memory_size() > spu::local_store_size)
     throw Refusal("the program does not fit the local store");
   Code code = lift(program, notes);
   const Room room = find_room(code, program);
@@ -61,7 +60,7 @@ object::Program optimize(const object::Program& program, const Notes* notes) {
   std::size_t size = 0;
   for (const bool pipelines : {true, false}) {
     object::Program result = finish(code, program, pipelines, notes != nullptr ? 16 : 128);
-    size = 4 * result.words.size() + result.zeros;
+    size = result.memory_size();
     if (size <= static_cast<std::size_t>(room.bytes)) return result;
   }
   const std::string problem = fmt::format("the scheduled program has {} bytes", size);

@@ -11,19 +11,6 @@
 namespace synth::runtime {
 namespace {
 
-struct Bytes {
-  std::byte* begin;
-  std::byte* end;
-};
-
-Bytes bytes_of(const ArrayView& view) {
-  if (view.size() == 0) return {view.data, view.data};
-  Bytes bytes{view.data, view.data + size_of(view.dtype)};
-  for (const auto& [extent, stride] : view.axes)
-    (stride < 0 ? bytes.begin : bytes.end) += static_cast<s64>(extent - 1) * stride;
-  return bytes;
-}
-
 s64 gap(const std::byte* from, const std::byte* to) {
   return reinterpret_cast<s64>(to) - reinterpret_cast<s64>(from);
 }
@@ -113,14 +100,14 @@ std::vector<std::size_t> find_groups(std::span<const MappedArray> arrays) {
 }  // namespace
 
 machine::Span span_of(const ArrayView& view) {
-  const Bytes bytes = bytes_of(view);
-  return machine::Span::of({bytes.begin, 0, 0}, bytes.end - bytes.begin);
+  const auto [begin, end] = view.byte_range();
+  return machine::Span::of({begin, 0, 0}, end - begin);
 }
 
 Overlap overlap(const ArrayView& a, const ArrayView& b) {
-  const Bytes x = bytes_of(a);
-  const Bytes y = bytes_of(b);
-  if (x.begin == x.end || y.begin == y.end || gap(x.begin, y.end) <= 0 || gap(y.begin, x.end) <= 0)
+  const auto [a_begin, a_end] = a.byte_range();
+  const auto [b_begin, b_end] = b.byte_range();
+  if (a_begin == a_end || b_begin == b_end || gap(a_begin, b_end) <= 0 || gap(b_begin, a_end) <= 0)
     return Overlap::none;
   // Columns of one matrix interleave without touching.
   s64 period = 0;
@@ -130,7 +117,7 @@ Overlap overlap(const ArrayView& a, const ArrayView& b) {
   }
   const s64 phase = period != 0 ? (gap(a.data, b.data) % period + period) % period : 0;
   if (phase >= size_of(a.dtype) && phase + size_of(b.dtype) <= period) return Overlap::none;
-  return x.begin == y.begin && x.end == y.end ? Overlap::identical : Overlap::partial;
+  return a_begin == b_begin && a_end == b_end ? Overlap::identical : Overlap::partial;
 }
 
 void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
@@ -147,19 +134,20 @@ void map_arrays(std::span<MappedArray> arrays, machine::Memory& memory) {
                                   element_size(leader.view), use_of(leader.written));
       continue;
     }
-    Bytes all = bytes_of(leader.view);
+    auto [begin, end] = leader.view.byte_range();
     bool written = false;
     for (std::size_t i = first; i < arrays.size(); ++i) {
       if (groups[i] != first) continue;
-      const Bytes own = bytes_of(arrays[i].view);
-      all = {std::min(all.begin, own.begin), std::max(all.end, own.end)};
+      const auto [own_begin, own_end] = arrays[i].view.byte_range();
+      begin = std::min(begin, own_begin);
+      end = std::max(end, own_end);
       written |= arrays[i].written;
     }
     const u64 base =
-        memory.map(leader.name, all.begin, all.end - all.begin, element_size(leader.view),
+        memory.map(leader.name, begin, end - begin, element_size(leader.view),
                    leader.is_workspace ? machine::Memory::Use::meeting : use_of(written));
     for (std::size_t i = first; i < arrays.size(); ++i) {
-      if (groups[i] == first) arrays[i].address = base + (arrays[i].view.data - all.begin);
+      if (groups[i] == first) arrays[i].address = base + (arrays[i].view.data - begin);
     }
   }
 }

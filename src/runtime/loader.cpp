@@ -14,8 +14,6 @@ using object::Program;
 
 constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
-u64 image_size(const Program& program) { return 4 * program.words.size() + program.zeros; }
-
 u64 stack_size(const Program& program) {
   return whole_lines(program.stack_size.value_or(object::hand_written_stack) +
                      object::ppe_red_zone + object::ArgumentPlaces::ppe_caller_frame);
@@ -101,13 +99,13 @@ std::vector<u64> choose_origins(Members members) {
   }
   const auto fixed = std::ranges::find_if(members, is_fixed);
   u64 next = fixed != members.end()
-                 ? whole_lines((*fixed)->program->origin + image_size(*(*fixed)->program))
+                 ? whole_lines((*fixed)->program->origin + (*fixed)->program->memory_size())
                  : object::default_ppe_origin;
   std::vector<u64> origins;
   for (const auto& member : members) {
     const Program& program = *member->program;
     const bool moves = program.isa == Isa::ppc && !is_fixed(member);
-    origins.push_back(moves ? std::exchange(next, whole_lines(next + image_size(program)))
+    origins.push_back(moves ? std::exchange(next, whole_lines(next + program.memory_size()))
                             : program.origin);
   }
   return origins;
@@ -123,7 +121,7 @@ std::unique_ptr<machine::Memory> make_memory(Members members) {
     if (program.isa == Isa::spu) continue;
     base = std::min(base, member->code->base);
     text_end = std::max(text_end, member->code->base + 4 * program.text_words);
-    end = std::max(end, member->code->base + image_size(program));
+    end = std::max(end, member->code->base + program.memory_size());
     stacks += member->workers * stack_size(program);
   }
   if (stacks == 0) return std::make_unique<machine::Memory>(object::default_ppe_origin, 0, 0);
@@ -154,7 +152,7 @@ void load(machine::Spu& spu, const Member& member, int rank) {
               std::byte{0});
   const u32 top = object::spu_stack_top - object::spu_frame_header;
   const u32 floor = program.buffers_begin != 0 ? spu::local_store_size - object::spu_stack_reserve
-                                               : std::min<u32>(top, image_size(program));
+                                               : std::min<u32>(top, program.memory_size());
   spu.stack_floor = floor;
   spu.state[slot::spu(1)] = V128::of(top, top - floor, 0, 0);
   spu.state.pc = program.entry;

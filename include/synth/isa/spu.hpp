@@ -68,6 +68,8 @@ constexpr Direction direction_of(int channel) {
 }
 
 inline constexpr std::uint32_t local_store_size = 0x40000;
+/// The furthest that lqd and stqd reach in both directions.
+inline constexpr int max_displacement = 8176;
 inline constexpr int max_dma_size = 16384;
 inline constexpr int max_spus = 8;
 

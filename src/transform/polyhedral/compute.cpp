@@ -106,15 +106,12 @@ class Places {
   }
 
   [[nodiscard]] Node load(int use, Node address, int lanes) const {
-    tile_.b.space = tile_.spaces[buffer(use)];
-    const Node value = address.make(Op::element, {dtype(use), lanes}, address.like(0).id());
-    tile_.b.space = 0;
-    return value;
+    const InSpace own(tile_.b, tile_.spaces[buffer(use)]);
+    return address.make(Op::element, {dtype(use), lanes}, address.like(0).id());
   }
   void store(int use, Node address, Node value) const {
-    tile_.b.space = tile_.spaces[buffer(use)];
+    const InSpace own(tile_.b, tile_.spaces[buffer(use)]);
     tile_.b.add(StoreElement{address.id(), address.like(0).id(), value.id(), Access::direct});
-    tile_.b.space = 0;
   }
 
   const Action& action;

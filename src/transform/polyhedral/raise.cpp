@@ -187,10 +187,9 @@ class Raiser {
       return add_hazard(place,
                         fmt::format("{0} < 0 or {0} >= {1}", text_of(*index), text_of(*extent)));
     }
-    const std::string& message = tree_.messages[check.message];
-    const std::size_t name = std::min(message.find('\''), message.size());
-    refuse(statement, fmt::format("a subscript of {} that is not affine",
-                                  message.substr(name, message.rfind('\'') + 1 - name)));
+    const std::string& array = tree_.messages[check.message].array;
+    refuse(statement, array.empty() ? "a check that is not affine"
+                                    : fmt::format("a subscript of '{}' that is not affine", array));
   }
 
   int add_scalar(const Action& home, DType dtype) {
