@@ -37,7 +37,7 @@ Type Element::type() const {
 
 DType Array::dtype() const { return handle_.recorder->arrays[handle_.id].dtype; }
 
-const std::string& Array::name() const { return handle_.recorder->arrays[handle_.id].name; }
+std::string Array::name() const { return handle_.recorder->arrays[handle_.id].name; }
 
 int Array::ndim() const {
   return static_cast<int>(handle_.recorder->arrays[handle_.id].axes.size());

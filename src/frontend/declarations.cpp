@@ -9,6 +9,23 @@
 #include "object/abi.hpp"
 
 namespace synth {
+namespace {
+
+/// A negative length gives no elements.
+kernel::Node checked_extent(kernel::Recorder& r, kernel::Node length) {
+  if (length.dtype() == DType::uint64) length = length.min(length.like(INT64_MAX));
+  const kernel::Node wide = length.max(length.like(0)).as(DType::int64);
+  if (r.tree.isa == Isa::ppc) return wide;
+  const std::string message =
+      fmt::format("the length of array_at is too large; an SPU kernel takes up to {} elements",
+                  object::spu_max_extent);
+  if (const auto known = r.uniform(wide.id()); known && known->bits > object::spu_max_extent)
+    r.fail(message);
+  r.check(wide, wide.like(object::spu_max_extent + 1), message);
+  return wide.as(object::size_dtype(Isa::spu));
+}
+
+}  // namespace
 
 Expr Stream::param(std::string name, DType dtype, Where where) {
   kernel::Recorder& r = recorder_->at(where);
@@ -64,13 +81,9 @@ Array Stream::local_array(const std::string& name, const ArrayView& contents, Wh
 Array Stream::array_at(const Term& address, DType dtype, const Term& length) {
   kernel::Recorder& r = recorder_->at(address.where);
   const kernel::Node place = frontend::main_address(r, address);
-  const kernel::Node extent =
-      frontend::integer(r, length, "a length").as(object::size_dtype(isa()));
-  const kernel::ArrayInfo like{"array_at",
-                               dtype,
-                               kernel::none,
-                               {{extent.max(extent.like(0)).id(), kernel::none}},
-                               kernel::none};
+  const kernel::Node extent = checked_extent(r, frontend::integer(r, length, "a length"));
+  const kernel::ArrayInfo like{
+      "array_at", dtype, kernel::none, {{extent.id(), kernel::none}}, kernel::none};
   return Array({recorder_, kernel::add_array_at(r, like, place)});
 }
 

@@ -54,7 +54,7 @@ class Array {
   explicit Array(kernel::Handle handle) : handle_(std::move(handle)) {}
 
   [[nodiscard]] DType dtype() const;
-  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] std::string name() const;
   [[nodiscard]] int ndim() const;
   /// The number of elements, in all or along an axis.
   [[nodiscard]] Expr size(Where where = Where::here()) const;
