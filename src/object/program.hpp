@@ -168,6 +168,10 @@ struct Program {
   [[nodiscard]] std::span<const std::uint32_t> text() const {
     return std::span(words).first(text_words);
   }
+  /// Whether it is SPU code from an ELF file that is entered at a symbol, and so may return.
+  [[nodiscard]] bool is_spu_function() const {
+    return isa == Isa::spu && has_addresses && address_uses.empty() && !is_executable;
+  }
   /// In bytes, with the zeros.
   [[nodiscard]] std::size_t memory_size() const { return 4 * words.size() + zeros; }
   /// The bytes below an SPU program's buffers.

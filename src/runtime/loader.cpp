@@ -12,6 +12,10 @@ namespace {
 namespace slot = machine::slot;
 using object::Program;
 
+/// An SPU function returns to a stop in the spare words of the stack's null back chain. Behind the
+/// image, it would be in the heap.
+constexpr u32 spu_return_address = object::spu_stack_top + 8;
+
 constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
 u64 stack_size(const Program& program) {
@@ -49,6 +53,14 @@ void pass_arguments(machine::Core& core, const Member& member, int rank) {
     add(Scalar::of(arguments.arrays[arguments.workspace].address));
 }
 
+/// The frame and the link register that a caller would have left.
+void add_caller(machine::Spu& spu, u32 stack_pointer) {
+  spu.local_store.load(stack_pointer, std::array<u32, 1>{object::spu_stack_top});
+  spu.local_store.load(object::spu_stack_top,
+                       std::array<u32, 3>{0, 0, spu::stop(object::spu_exit_code).word()});
+  spu.state[slot::spu(0)] = V128::of(spu_return_address, 0, 0, 0);
+}
+
 Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }
 
 /// From the registers that start at `first`.
@@ -71,8 +83,13 @@ Result ppe_result(const machine::State& state, object::ResultType type) {
   return scalar_result(type.dtype, type.dtype == DType::float32 ? prim::narrow_double(bits) : bits);
 }
 
-Result spu_result(const machine::Spu& spu, const Program& program) {
+Result spu_result(const machine::Spu& spu, const Member& member) {
+  const Program& program = *member.program;
   const object::Signature& signature = program.signature;
+  if (program.is_spu_function() && spu.state.pc == spu_return_address + 4) {
+    return scalar_result(member.options.returns_float ? DType::float32 : DType::int32,
+                         spu.state[slot::spu(3)].words[0]);
+  }
   if (program.is_executable && spu.stop_code >> 8 == object::spu_exit_code >> 8)
     return scalar_result(DType::int64, spu.stop_code & 0xFF);
   const bool exited = spu.stop_code == object::spu_exit_code;
@@ -155,13 +172,14 @@ void load(machine::Spu& spu, const Member& member, int rank) {
                                                : std::min<u32>(top, program.memory_size());
   spu.stack_floor = floor;
   spu.state[slot::spu(1)] = V128::of(top, top - floor, 0, 0);
+  if (program.is_spu_function() && program.memory_size() <= top) add_caller(spu, top);
   spu.state.pc = program.entry;
 }
 
 Result read_result(const Member& member, const machine::Core& core) {
   const Program& program = *member.program;
   const object::Signature& signature = program.signature;
-  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), program);
+  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), member);
   if (signature.result) return ppe_result(core.state, *signature.result);
   if (member.options.returns_float && signature.has_raw_code)
     return ppe_result(core.state, {DType::float64, 1});
