@@ -74,6 +74,8 @@ std::vector<std::pair<Where, std::string>> Stream::take_warnings_by_place() cons
   std::vector<std::pair<Where, std::string>> warnings;
   for (const Where where : recorder_->take_unused())
     warnings.emplace_back(where, kernel::Recorder::unused_warning);
+  for (const auto& [body, where] : std::exchange(recorder_->empty_branches, {}))
+    warnings.emplace_back(where, kernel::Recorder::empty_warning);
   if (!program_ || std::exchange(warned_revision_, program_revision_) == program_revision_)
     return warnings;
   for (const object::Remark& remark : program_->remarks) {

@@ -66,6 +66,27 @@ bool always_returns(const Tree& tree, BlockId block) {
   });
 }
 
+/// The likely reason that the innermost scope was never closed.
+const char* why_open(const Recorder& r) {
+  const Scope& scope = r.scopes.back();
+  if (scope.kind == Kind::subroutine) return "this subroutine was left by an exception";
+  if (scope.kind != Kind::loop) {
+    return "this block was never closed: it lacks its `with`, as in `with c.if_(x):`, or it was "
+           "left by an exception";
+  }
+  const auto on_its_line = std::ranges::count_if(r.scopes, [&](const Scope& each) {
+    return each.kind == Kind::loop && !each.is_inner_half && each.where.file == scope.where.file &&
+           each.where.line == scope.where.line;
+  });
+  if (on_its_line > 1) {
+    return "several synthetic loops of this line were opened and never ended; to step them "
+           "together, write zip_iter(c, ...) in place of Python's zip";
+  }
+  return "this synthetic loop was left by a break, a return, an exception or Python's zip; its "
+         "body must run to the end. To leave a loop when the kernel runs, call break_(), and to "
+         "step several together, zip_iter";
+}
+
 }  // namespace
 
 void add_barrier(Recorder& r, bool asked_for) {
@@ -89,6 +110,9 @@ BlockId open_if(Recorder& r, Node condition) {
 BlockId open_else(Recorder& r) {
   const If* branch = open_ended_if(r);
   if (branch == nullptr || branch->body != r.last_if) r.fail("else_ must come right after an if_");
+  // An empty if_ is of use to its else_.
+  if (!r.empty_branches.empty() && r.empty_branches.back().first == branch->body)
+    r.empty_branches.pop_back();
   return open_scope(
              r, {.kind = Kind::branch, .differs = differs(r, branch->condition), .is_else = true})
       .body;
@@ -195,6 +219,8 @@ void close(Recorder& r, BlockId body) {
   r.scopes.pop_back();
   if (scope.continue_label != none) r.add(Bind{scope.continue_label});
   r.close();
+  if (scope.kind == Kind::branch && !scope.is_region && r.tree.blocks[body].empty())
+    r.empty_branches.emplace_back(body, scope.where);
   const bool team_work = is_team_work(scope);
   if (scope.is_else) {
     open_ended_if(r)->otherwise = body;
@@ -249,13 +275,7 @@ void ret(Recorder& r, ValueId value) {
 }
 
 void check_complete(const Recorder& r) {
-  if (!r.scopes.empty()) {
-    const Scope& scope = r.scopes.back();
-    throw SynthesisError(scope.where.prefix(
-        fmt::format("this synthetic {} was left by a break, a return or an exception; its body "
-                    "must run to the end. To leave a loop when the kernel runs, call break_()",
-                    scope.kind <= Kind::while_ ? "loop" : "block")));
-  }
+  if (!r.scopes.empty()) throw SynthesisError(r.scopes.back().where.prefix(why_open(r)));
   if (r.tree.signature.result && !always_returns(r.tree, 0))
     r.fail("the kernel returns a value on some paths only; end it with ret");
   r.check_raw_targets();

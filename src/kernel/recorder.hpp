@@ -96,6 +96,10 @@ class Recorder : public Builder {
 
   static constexpr const char* unused_warning =
       "this expression is never used; to assign it in Python, write `.v =`";
+  static constexpr const char* empty_warning =
+      "this branch records nothing. A plain return, break or continue in it acts while the kernel "
+      "is built, whatever the condition; write selb, assign to a variable, or call c.ret, "
+      "c.break_() or c.continue_()";
 
   explicit Recorder(Isa isa);
 
@@ -166,6 +170,8 @@ class Recorder : public Builder {
   std::optional<Node> scratch_buffer;
 
   BlockId last_if = none;  // the body of the if_ that closed last
+  /// Those that have not been warned of yet.
+  std::vector<std::pair<BlockId, Where>> empty_branches;
 
   bool workers_may_have_left = false;
 

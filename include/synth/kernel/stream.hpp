@@ -149,8 +149,8 @@ class Stream {
   [[nodiscard]] std::string report() const;
   /// The SPUs' part of an offloaded kernel, to look at.
   [[nodiscard]] StreamFor<Isa::spu> on_spus() const;
-  /// Names the expressions that were never used and the loops that could not be simdized, each
-  /// once. Compiling prints those that are left.
+  /// Names the unused expressions, the empty branches and the loops that could not be simdized,
+  /// each once. Compiling prints those that are left.
   [[nodiscard]] std::vector<std::string> take_warnings() const;
   [[nodiscard]] std::vector<std::pair<Where, std::string>> take_warnings_by_place() const;
   /// The addresses of an assembled or loaded program's labels.
