@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 import synth
+from synth._records import in_cycles
 
 
 def number(text: str) -> int:
@@ -155,7 +156,7 @@ class Console(cmd.Cmd):
     def do_worker(self, line: str) -> None:
         """worker [NUMBER]: select a worker, and show where it is"""
         self.debugger.worker = self.count(line, self.debugger.worker)
-        print(f"{self.debugger!r}, after {self.debugger.cycles:,} cycles")
+        print(f"{self.debugger!r}, after {in_cycles(self.debugger.cycles)}")
 
     def do_mail(self, line: str) -> None:
         """mail [WORD]: send the SPU a word, or take one that it has sent"""

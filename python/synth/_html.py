@@ -5,7 +5,7 @@ from html import escape
 from itertools import groupby
 from pathlib import PurePath
 
-from synth._records import Area, Causes, Line, Step, TimedInstruction, Worker
+from synth._records import Area, Causes, Line, Step, TimedInstruction, Worker, in_cycles
 
 COLOURS = {
     "single_issue": "#7fbf7b",
@@ -210,7 +210,7 @@ def timeline(workers: Sequence[Worker], interval: int, cycles: int) -> str:
             begin += length
         y += tall + 6 + 2 * thin * moves
     for quarter, anchor in enumerate(["start", "middle", "middle", "middle", "end"]):
-        text = f"{cycles * quarter // 4:,}" + " cycles" * (quarter == 4)
+        text = in_cycles(cycles) if quarter == 4 else f"{cycles * quarter // 4:,}"
         parts.append(label(left + width * quarter / 4, y + 10, text, anchor))
     return framed(legend(ACTIVITIES.items()), picture(left + width, y + 16, parts))
 

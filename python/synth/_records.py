@@ -6,6 +6,10 @@ from typing import Literal
 Causes = dict[str, int]
 
 
+def in_cycles(count: int) -> str:
+    return f"{count:,} cycle" + "s" * (count != 1)
+
+
 class Spender:
     """Something that cycles are charged to."""
 

@@ -5,6 +5,7 @@
 #include "frontend/operands.hpp"
 #include "kernel/arrays.hpp"
 #include "kernel/elements.hpp"
+#include "support/plural.hpp"
 
 namespace synth {
 namespace {
@@ -14,8 +15,8 @@ using kernel::Recorder;
 
 std::size_t checked_axis(Recorder& r, const Array& array, int axis) {
   if (axis < 0 || axis >= array.ndim())
-    r.fail(fmt::format("array '{}' has {} dimensions, and no axis {}", array.name(), array.ndim(),
-                       axis));
+    r.fail(fmt::format("array '{}' has {}, and no axis {}", array.name(),
+                       plural(array.ndim(), "dimension"), axis));
   return axis;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "inspect/text.hpp"
+#include "support/plural.hpp"
 #include "synth/isa/spu.hpp"
 #include "synth/runtime/profile.hpp"
 
@@ -17,6 +18,9 @@ constexpr std::size_t most_lines = 8, timeline_width = 64;
 constexpr std::string_view marks = "#=.DUBHFLCMWW ";
 
 std::string grouped(u64 number) { return fmt::format("{}", fmt::group_digits(number)); }
+std::string grouped(u64 number, std::string_view noun) {
+  return number == 1 ? plural(1, noun) : fmt::format("{} {}s", grouped(number), noun);
+}
 
 double percent(u64 part, u64 whole) {
   return 100 * static_cast<double>(part) / static_cast<double>(std::max<u64>(whole, 1));
@@ -55,11 +59,11 @@ std::string Profile::summary() const {
     count += worker.instructions;
     bytes += worker.bytes_got + worker.bytes_put;
   }
-  std::string text = fmt::format(
-      "{} cycles ({:.4g} us at 3.2 GHz), {} instructions on {} worker{}\n", grouped(cycles),
-      seconds() * 1e6, grouped(count), workers.size(), workers.size() == 1 ? "" : "s");
+  std::string text = fmt::format("{} ({:.4g} us at 3.2 GHz), {} on {}\n", grouped(cycles, "cycle"),
+                                 seconds() * 1e6, grouped(count, "instruction"),
+                                 grouped(workers.size(), "worker"));
   if (bytes != 0) {
-    text += fmt::format("{} bytes of DMA, {:.1f} GB/s\n", grouped(bytes),
+    text += fmt::format("{} of DMA, {:.1f} GB/s\n", grouped(bytes, "byte"),
                         static_cast<double>(bytes) / seconds() / 1e9);
   }
   if (const auto [work, lookup, dma_wait, write_back, barrier] = overheads;
@@ -150,8 +154,8 @@ std::string Profile::timeline() const {
   }
   return text + fmt::format(
                     "# computes  M waits for DMA  W waits for others  < get  > put  x both  "
-                    "({} cycles)\n",
-                    grouped(cycles));
+                    "({})\n",
+                    grouped(cycles, "cycle"));
 }
 
 std::string Profile::local_store() const {

@@ -7,6 +7,7 @@
 
 #include "isa/syntax.hpp"
 #include "isa/table.hpp"
+#include "support/plural.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth {
@@ -41,8 +42,8 @@ Instruction::Instruction(const Row& row, std::span<const isa::Operand> operands)
   if (operands.size() != row.arity &&
       (operands.size() > row.arity ||
        std::ranges::count(row.operands(), false, &Field::optional) > std::ssize(operands))) {
-    throw TypeError(fmt::format("{} takes {} operands, not {}: {}", row.mnemonic(), row.arity,
-                                operands.size(), isa::usage(row)));
+    throw TypeError(fmt::format("{} takes {}, not {}: {}", row.mnemonic(),
+                                plural(row.arity, "operand"), operands.size(), isa::usage(row)));
   }
   for (std::size_t i = 0; i < row.arity; ++i) {
     if (!row.is_given(i, operands.size())) continue;

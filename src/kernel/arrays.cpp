@@ -7,6 +7,7 @@
 
 #include "kernel/allocator.hpp"
 #include "object/abi.hpp"
+#include "support/plural.hpp"
 
 namespace synth::kernel {
 namespace {
@@ -69,8 +70,8 @@ void require_integer(Recorder& r, Node index) {
 
 void require_rank(Recorder& r, const ArrayInfo& info, std::size_t subscripts) {
   if (subscripts != info.axes.size())
-    r.fail(fmt::format("array '{}' has {} dimensions, and there are {} subscripts", info.name,
-                       info.axes.size(), subscripts));
+    r.fail(fmt::format("array '{}' has {}, and is given {}", info.name,
+                       plural(info.axes.size(), "dimension"), plural(subscripts, "subscript")));
 }
 
 bool counts_from_end(const Recorder& r, ValueId index) {

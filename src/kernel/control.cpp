@@ -8,6 +8,7 @@
 #include "kernel/operations.hpp"
 #include "kernel/reductions.hpp"
 #include "kernel/tails.hpp"
+#include "support/plural.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth::kernel {
@@ -193,8 +194,8 @@ void set_subroutine_result(Recorder& r, ValueId value) {
 ValueId call(Recorder& r, int subroutine, std::span<const ValueId> arguments) {
   const SubroutineInfo info = r.subroutines[subroutine];
   if (arguments.size() != info.parameters.size()) {
-    r.fail_type(fmt::format("the subroutine takes {} arguments, not {}", info.parameters.size(),
-                            arguments.size()));
+    r.fail_type(fmt::format("the subroutine takes {}, not {}",
+                            plural(info.parameters.size(), "argument"), arguments.size()));
   }
   std::uint8_t traits = 0;
   for (std::size_t i = 0; i < arguments.size(); ++i) {

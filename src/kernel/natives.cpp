@@ -8,6 +8,7 @@
 
 #include "isa/syntax.hpp"
 #include "object/abi.hpp"
+#include "support/plural.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth::kernel {
@@ -27,8 +28,9 @@ class Application {
     }
     const std::size_t first = row.fields[0]->reads() ? 0 : 1;
     if (operands.size() != row.arity - first) {
-      r.fail_type(fmt::format("in an expression {} takes {} operands, not {}: {}", row.mnemonic(),
-                              row.arity - first, operands.size(), isa::usage(row)));
+      r.fail_type(fmt::format("in an expression {} takes {}, not {}: {}", row.mnemonic(),
+                              plural(row.arity - first, "operand"), operands.size(),
+                              isa::usage(row)));
     }
     for (std::size_t i = first; i < row.arity; ++i) take(i, operands[i - first]);
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/plural.hpp"
+
 namespace synth::machine {
 namespace {
 
@@ -79,9 +81,9 @@ void check_transfer(u32 local, u64 address, u32 size) {
   const u32 alignment = std::min(size, 16U);
   if ((address & (alignment - 1)) != 0 || (address ^ local) % 16 != 0) {
     throw Trap(
-        fmt::format("DMA of {} bytes between local store 0x{:x} and 0x{:x}: both addresses "
+        fmt::format("DMA of {} between local store 0x{:x} and 0x{:x}: both addresses "
                     "must be multiples of {} with equal low four bits",
-                    size, local, address, alignment));
+                    plural(size, "byte"), local, address, alignment));
   }
 }
 
@@ -105,7 +107,8 @@ void Command::decode(bool from_proxy) {
 std::string Command::describe() const {
   const std::string_view name = kind == Kind::get ? "get" : kind == Kind::zero ? "sdcrz" : "put";
   if (is_list) return fmt::format("{} by list with tag {}", name, tag);
-  return fmt::format("{} of {} bytes with tag {}", name, kind == Kind::put_line ? 128 : size, tag);
+  return fmt::format("{} of {} with tag {}", name,
+                     plural(kind == Kind::put_line ? 128 : size, "byte"), tag);
 }
 
 }  // namespace synth::machine

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "machine/trap.hpp"
+#include "support/plural.hpp"
 #include "synth/support/error.hpp"
 
 namespace synth::machine {
@@ -89,8 +90,9 @@ const Memory::Region& Memory::find(u64 address, u64 size, bool padded,
     if (offset <= limit && size <= limit - offset && (index == 0 || !region.name.empty()))
       return region;
     if (!region.name.empty()) {
-      throw Trap(fmt::format("{} of {} bytes at offset {} is outside array '{}' of {} bytes",
-                             action, size, static_cast<s64>(offset), region.name, region.size));
+      throw Trap(fmt::format("{} of {} at offset {} is outside array '{}' of {}", action,
+                             plural(size, "byte"), static_cast<s64>(offset), region.name,
+                             plural(region.size, "byte")));
     }
   }
   std::string reason;
@@ -98,8 +100,8 @@ const Memory::Region& Memory::find(u64 address, u64 size, bool padded,
     reason = (spu != nullptr ? ": that leaves the local store of SPU " : ": this run has no SPU ") +
              std::to_string(number);
   }
-  throw Trap(
-      fmt::format("{} of {} bytes at unmapped address 0x{:x}{}", action, size, address, reason));
+  throw Trap(fmt::format("{} of {} at unmapped address 0x{:x}{}", action, plural(size, "byte"),
+                         address, reason));
 }
 
 std::pair<Device*, u32> Memory::find_register(u64 address, u64 size,
@@ -107,9 +109,9 @@ std::pair<Device*, u32> Memory::find_register(u64 address, u64 size,
   const auto offset = static_cast<u32>(address % spu::spu_spacing - spu::local_store_size);
   if ((size != 4 || offset % 4 != 0) && (size != 8 || offset != spu::PS_MULTISOURCE_SYNC)) {
     throw Trap(
-        fmt::format("{} of {} bytes at problem-state offset 0x{:x}: a register takes one "
+        fmt::format("{} of {} at problem-state offset 0x{:x}: a register takes one "
                     "aligned word",
-                    action, size, offset));
+                    action, plural(size, "byte"), offset));
   }
   return {spu_at(address)->problem_state, offset};
 }
@@ -123,8 +125,8 @@ Memory::Place Memory::place_to_write(u64 address, Cursor from, u64 size, Access 
   const std::string_view action = action_name(access, true);
   const Region& region = find(address, size, access == Access::quadword, action);
   if (region.use == Use::read_only) {
-    throw Trap(fmt::format("{} of {} bytes at offset {} of array '{}', which is read-only", action,
-                           size, address - region.base, region.name));
+    throw Trap(fmt::format("{} of {} at offset {} of array '{}', which is read-only", action,
+                           plural(size, "byte"), address - region.base, region.name));
   }
   const Place place = region.at(address, size);
   for (u64 at = place.backed; at < size; ++at) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "object/abi.hpp"
+#include "support/plural.hpp"
 
 namespace synth::runtime {
 namespace {
@@ -80,8 +81,8 @@ const ArrayView& checked_array(Isa isa, const Parameter& parameter, const Argume
                                 parameter.name, name_of(parameter.dtype), describe(*argument)));
   }
   if (std::ssize(view->axes) != parameter.rank) {
-    throw ValueError(fmt::format("array '{}' must have {} dimension{}, not {}", parameter.name,
-                                 parameter.rank, parameter.rank > 1 ? "s" : "", view->axes.size()));
+    throw ValueError(fmt::format("array '{}' must have {}, not {}", parameter.name,
+                                 plural(parameter.rank, "dimension"), view->axes.size()));
   }
   if (parameter.written && !view->writable)
     throw ValueError(
@@ -100,9 +101,9 @@ void check_relations(const Signature& signature, const std::vector<const ArrayVi
   const auto name = [&](std::size_t i) { return signature.parameters[i].name; };
   for (const auto& [i, j] : signature.equal_lengths) {
     if (views[i]->size() == views[j]->size()) continue;
-    throw ValueError(
-        fmt::format("zipped arrays differ in length: '{}' has {} elements and '{}' has {}", name(i),
-                    views[i]->size(), name(j), views[j]->size()));
+    throw ValueError(fmt::format("zipped arrays differ in length: '{}' has {} and '{}' has {}",
+                                 name(i), plural(views[i]->size(), "element"), name(j),
+                                 views[j]->size()));
   }
   for (const auto& [i, j] : signature.disjoint) {
     if (overlap(*views[i], *views[j]) == Overlap::none) continue;
@@ -129,7 +130,7 @@ void bind_typed(BoundArguments& bound, const object::Program& program,
   const auto declared =
       std::ranges::count_if(parameters, [](const Parameter& p) { return !p.bound; });
   if (declared != std::ssize(arguments)) {
-    throw TypeError(fmt::format("the kernel takes {} arguments ({}), not {}", declared,
+    throw TypeError(fmt::format("the kernel takes {} ({}), not {}", plural(declared, "argument"),
                                 fmt::join(signature.declared_names(), ", "), arguments.size()));
   }
   std::vector<const ArrayView*> views(parameters.size());

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/plural.hpp"
+
 namespace synth {
 
 Scalar Result::lane(int index) const {
@@ -12,7 +14,8 @@ Scalar Result::lane(int index) const {
 Scalar Result::checked(int index, int wanted_lanes, DType wanted) const {
   if (lanes == 0) throw TypeError("the kernel returns nothing");
   if (lanes != wanted_lanes)
-    throw TypeError(fmt::format("the kernel returns {} lanes, not {}", lanes, wanted_lanes));
+    throw TypeError(
+        fmt::format("the kernel returns {}, not {}", plural(lanes, "lane"), wanted_lanes));
   const Scalar value = lane(index);
   if (!value.fits(wanted))
     throw ValueError(fmt::format("the result {} does not fit {}", value.str(), name_of(wanted)));

@@ -68,6 +68,7 @@ class Location {
       if (const std::size_t at = text.find(mark); at != std::string::npos)
         text.replace(at, std::strlen(mark), std::to_string(number));
     }
+    if (text.ends_with(" 1 elements") || text.ends_with(" 1 whole vectors")) text.pop_back();
     return text;
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernel/allocator.hpp"
+#include "support/plural.hpp"
 #include "transform/dma.hpp"
 #include "transform/passes.hpp"
 #include "transform/rewriter.hpp"
@@ -35,8 +36,8 @@ class Overlayer : public Rewriter {
                          fetch(region, image + (*wanted_ * plan.size).as(DType::int64), plan.size);
                        });
                      })});
-    b.tree.remark({}, fmt::format("{} subroutines are in {} overlays of {} bytes",
-                                  plan.segments.size(), plan.count, plan.size));
+    b.tree.remark({}, fmt::format("{} subroutines are in {} of {} bytes", plan.segments.size(),
+                                  plural(plan.count, "overlay"), plan.size));
     b.tree.overlays = std::move(plan);
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/plural.hpp"
 #include "transform/carried.hpp"
 
 namespace synth::transform {
@@ -100,9 +101,9 @@ class Planner {
         (*distance == 0 && may_coincide))
       return;
     const std::int64_t trips = std::abs(*distance) / a.size();
-    throw Obstacle(fmt::format("{} in line {} meets {} in line {}, {} trip{} apart",
-                               b.describe(tree_), b.statement->where.line, a.describe(tree_),
-                               a.statement->where.line, trips, trips == 1 ? "" : "s"));
+    throw Obstacle(fmt::format("{} in line {} meets {} in line {}, {} apart", b.describe(tree_),
+                               b.statement->where.line, a.describe(tree_), a.statement->where.line,
+                               plural(trips, "trip")));
   }
 
   const Tree& tree_;

@@ -216,7 +216,7 @@ def test_code_that_runs_into_a_local_array_is_refused(proc):
 @pytest.mark.parametrize(
     ("use", "error", "text"),
     [
-        (lambda c, a: a[0, 0, 0], SynthesisError, "has 2 dimensions, and there are 3 subscripts"),
+        (lambda c, a: a[0, 0, 0], SynthesisError, "has 2 dimensions, and is given 3 subscripts"),
         (lambda c, a: a[0.5, 0], TypeError, "must be an integer"),
         (lambda c, a: a[::0], SynthesisError, "must not be 0"),
         (lambda c, a: a[:, :, :], SynthesisError, "no axis 2"),
