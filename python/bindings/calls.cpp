@@ -14,6 +14,16 @@ Scalar to_integer(py::handle value, const std::string& what) {
   return *number;
 }
 
+/// The names are asked for only if the argument is unusable.
+Argument argument_at(const auto& names, std::size_t position, py::handle value) {
+  const auto subject = [&] {
+    const std::vector<std::string> all = names();
+    return position < all.size() ? "parameter '" + all[position] + "': "
+                                 : "argument " + std::to_string(position + 1) + ": ";
+  };
+  return with_prefix(subject, [&] { return to_argument(value); });
+}
+
 }  // namespace
 
 std::array<SignalMode, 2> to_modes(const std::optional<ModeNames>& names) {
@@ -32,7 +42,8 @@ RunOptions to_run_options(Count n_spus, Count n_threads, Seconds timeout, py::ha
 std::vector<Argument> gather(const Names& names, py::handle positional, py::handle named) {
   std::vector<Argument> arguments;
   arguments.reserve(4);
-  for (const py::handle argument : positional) arguments.push_back(to_argument(argument));
+  for (const py::handle argument : positional)
+    arguments.push_back(argument_at(names, arguments.size(), argument));
   if (py::len(named) == 0) return arguments;
   const std::vector<std::string> all = names();
   const auto rest =
@@ -45,7 +56,7 @@ std::vector<Argument> gather(const Names& names, py::handle positional, py::hand
   for (auto name = rest; name != all.end(); ++name) {
     if (!named.contains(*name))
       throw TypeError("there is no argument for parameter '" + *name + "'");
-    arguments.push_back(to_argument(named[py::str(*name)]));
+    arguments.push_back(argument_at(names, arguments.size(), named[py::str(*name)]));
   }
   return arguments;
 }
@@ -63,13 +74,14 @@ std::vector<Argument> gather(const Stream& c, py::handle params) {
                 by_name || params.is_none() ? nothing : params, by_name ? params : nothing);
 }
 
-BorrowedArguments::BorrowedArguments(py::handle tuple) : list(std::move(spare_)) {
+BorrowedArguments::BorrowedArguments(const Kernel& kernel, py::handle tuple)
+    : list(std::move(spare_)) {
   list.resize(PyTuple_GET_SIZE(tuple.ptr()), 0);
   for (std::size_t i = 0; i < list.size(); ++i) {
     const py::handle item = PyTuple_GET_ITEM(tuple.ptr(), i);
     auto* view = std::get_if<ArrayView>(&list[i].value);
     if (!py::isinstance<py::array>(item)) {
-      list[i] = to_argument(item);
+      list[i] = argument_at([&] { return kernel.parameter_names(); }, i, item);
     } else {
       describe(py::reinterpret_borrow<py::array>(item),
                view != nullptr ? *view : list[i].value.emplace<ArrayView>());
@@ -83,6 +95,14 @@ BorrowedArguments::~BorrowedArguments() {
     if (view == nullptr || view->owner) argument = 0;
   }
   spare_ = std::move(list);
+}
+
+const Stream& to_stream(py::handle c) {
+  if (py::detail::make_caster<Stream> stream; !c.is_none() && stream.load(c, false))
+    return py::detail::cast_op<const Stream&>(stream);
+  throw TypeError(
+      "expected an InstructionStream, not " + type_name(c) +
+      (py::isinstance<Kernel>(c) ? "; call a compiled kernel itself, as kernel(...)" : ""));
 }
 
 void finish(const Stream& c) {

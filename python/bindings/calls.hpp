@@ -29,7 +29,7 @@ std::vector<Argument> gather(const Stream& c, py::handle params);
 /// the memory of the call before.
 class BorrowedArguments {
  public:
-  explicit BorrowedArguments(py::handle tuple);
+  BorrowedArguments(const Kernel& kernel, py::handle tuple);
   BorrowedArguments(const BorrowedArguments&) = delete;
   BorrowedArguments& operator=(const BorrowedArguments&) = delete;
   ~BorrowedArguments();
@@ -40,6 +40,7 @@ class BorrowedArguments {
   static inline std::vector<Argument> spare_;  // guarded by the GIL
 };
 
+const Stream& to_stream(py::handle c);
 /// Makes the stream's program, and issues its warnings.
 void finish(const Stream& c);
 

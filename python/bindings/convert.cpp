@@ -38,6 +38,19 @@ bool is_numpy_scalar(py::handle object) {
                                     .get_stored());
 }
 
+/// What to write in place of something that is not one value.
+const char* remedy_for(py::handle object) {
+  if (py::isinstance<Array>(object)) {
+    return "; subscript the array, or loop over it with var_iter or vec_iter. What a kernel writes "
+           "to an array argument needs no ret";
+  }
+  if (py::isinstance<py::array>(object)) return "; bind it with c.array, and subscript that";
+  if (py::isinstance<py::ellipsis>(object)) return "; write `:` for each whole axis";
+  if (py::isinstance<py::tuple>(object) || py::isinstance<py::list>(object))
+    return "; make a vector with vector(c, ...), and return several values through an array";
+  return "";
+}
+
 }  // namespace
 
 Where caller() {
@@ -118,8 +131,9 @@ std::optional<Term> try_term(py::handle object) {
 
 Term to_term(py::handle object) {
   if (auto term = try_term(object)) return *term;
-  throw TypeError("expected a number, a variable, an element or an expression, not " +
-                  type_name(object));
+  throw TypeError(
+      caller().prefix("expected a number, a variable, an element or an expression, not " +
+                      type_name(object) + remedy_for(object)));
 }
 
 std::optional<Term> to_optional_term(py::handle object) {
@@ -163,7 +177,10 @@ ArrayView to_view(py::handle array) {
 Argument to_argument(py::handle object, bool in_block) {
   if (py::isinstance<py::array>(object)) return to_view(object);
   if (const auto number = to_scalar(object)) return *number;
-  if (in_block || !py::isinstance<py::tuple>(object)) return to_view(object);
+  if (in_block || !py::isinstance<py::tuple>(object)) {
+    if (PyObject_CheckBuffer(object.ptr()) != 0) return to_view(object);
+    throw TypeError("expected a number or a NumPy array, not " + type_name(object));
+  }
   std::vector<Argument> block;
   for (const py::handle item : object) block.push_back(to_argument(item, true));
   return Argument(std::move(block));

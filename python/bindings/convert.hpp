@@ -9,6 +9,7 @@
 
 #include "synth/kernel/stream.hpp"
 #include "synth/runtime/call.hpp"
+#include "synth/support/error.hpp"
 
 namespace synth::python {
 
@@ -16,6 +17,18 @@ namespace py = pybind11;
 
 /// The line of Python that called into the module.
 Where caller();
+/// Puts `prefix()` before the message of a mistake that `action` finds.
+auto with_prefix(const auto& prefix, const auto& action) {
+  try {
+    return action();
+  } catch (const SynthesisError& error) {
+    throw SynthesisError(prefix() + error.what());
+  } catch (const TypeError& error) {
+    throw TypeError(prefix() + error.what());
+  } catch (const ValueError& error) {
+    throw ValueError(prefix() + error.what());
+  }
+}
 /// Without its indent.
 std::string source_line(Where where);
 

@@ -24,6 +24,13 @@ std::span<const std::uint8_t> as_span(std::string_view bytes) {
   return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
 }
 
+py::bytes contents_of(const py::object& file) {
+  if (PyObject_CheckBuffer(file.ptr()) != 0) return py::type::of(py::bytes())(file);
+  if (!py::isinstance<py::str>(file) && !py::hasattr(file, "__fspath__"))
+    throw TypeError("expected a path or the bytes of a file, not " + type_name(file));
+  return py::module_::import("pathlib").attr("Path")(file).attr("read_bytes")();
+}
+
 auto with_os_errors(const std::filesystem::path& file, auto action) {
   try {
     return action();
@@ -79,12 +86,12 @@ void bind_files(py::module_& module) {
   bind_saving(module);
   module.def(
       "load_elf",
-      [](const py::bytes& file, const std::optional<std::string>& entry) {
-        return typed(load_elf(as_span(file), entry.value_or("")));
+      [](const py::object& file, const std::optional<std::string>& entry) {
+        return typed(load_elf(as_span(contents_of(file)), entry.value_or("")));
       },
       "file"_a, "entry"_a = py::none(),
-      "A stream from the bytes of an SPU executable or a static ppc64 one. With `entry`, it runs "
-      "that function.");
+      "A stream from the path or the bytes of an SPU executable or a static ppc64 one. With "
+      "`entry`, it runs that function.");
   module.def(
       "elf_executable", [](const Stream& c) { return as_bytes(elf_executable(c)); }, "c"_a,
       "The bytes of an executable for the stream's processor.");

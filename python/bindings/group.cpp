@@ -43,8 +43,9 @@ void bind_group(py::module_& module) {
       .def(py::init<Processor>(), "processor"_a)
       .def(
           "add",
-          [](Group& group, const Stream& c, py::handle params, Count n_spus, Count n_threads,
+          [](Group& group, py::handle stream, py::handle params, Count n_spus, Count n_threads,
              py::handle returns, const std::optional<ModeNames>& signal_modes, bool start) {
+            const Stream& c = to_stream(stream);
             std::vector<Argument> arguments = gather(c, params);
             group.add(c, to_run_options(n_spus, n_threads, {}, returns, signal_modes, start),
                       std::move(arguments));

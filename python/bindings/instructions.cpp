@@ -34,8 +34,12 @@ Operand to_operand(py::handle object) {
 Instruction call(const Mnemonic& mnemonic, const py::args& arguments) {
   std::vector<Operand> operands;
   operands.reserve(arguments.size());
-  for (const py::handle argument : arguments) operands.push_back(to_operand(argument));
-  return {*mnemonic.row, operands};
+  return with_prefix([] { return caller().prefix(""); },
+                     [&] {
+                       for (const py::handle argument : arguments)
+                         operands.push_back(to_operand(argument));
+                       return Instruction(*mnemonic.row, operands);
+                     });
 }
 
 void add_registers(py::dict& names, Kind kind, int count) {

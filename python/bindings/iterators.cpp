@@ -37,7 +37,22 @@ Array to_array(Stream& c, py::handle array) {
   return py::isinstance<Array>(array) ? array.cast<Array>() : c.array(to_view(array), caller());
 }
 
-Loop range(Stream& c, py::handle start, py::handle stop, std::int64_t step) {
+const Loop& to_loop(py::handle loop, const char* taker) {
+  if (py::isinstance<Loop>(loop)) return loop.cast<const Loop&>();
+  throw TypeError(caller().prefix(
+      std::string(taker) +
+      " takes synthetic iterators, such as syn_range(c, n) or var_iter(c, a), not " +
+      type_name(loop)));
+}
+
+Loop range(Stream& c, py::handle start, py::handle stop, py::handle stride) {
+  const auto known = to_int64(stride);
+  if (!known) {
+    throw TypeError(
+        caller().prefix("the step of a loop must be an int, not " + type_name(stride) +
+                        "; for a staged step, count the trips and multiply, or use while_"));
+  }
+  const std::int64_t step = *known;
   const Term first = to_term(start);
   return {stop.is_none() ? syn_range(c, 0, first, step) : syn_range(c, first, to_term(stop), step)};
 }
@@ -49,12 +64,7 @@ constexpr Choices<Schedule, 3> schedules{"schedule",
 
 Loop zip(Stream& c, const py::args& loops) {
   std::vector<Iterator> parts;
-  for (const py::handle loop : loops) {
-    if (!py::isinstance<Loop>(loop))
-      throw TypeError("zip_iter takes synthetic iterators, such as var_iter(c, a), not " +
-                      type_name(loop));
-    parts.push_back(loop.cast<const Loop&>().iterator);
-  }
+  for (const py::handle loop : loops) parts.push_back(to_loop(loop, "zip_iter").iterator);
   return {{c, parts, caller()}, true};
 }
 
@@ -69,7 +79,8 @@ void bind_iterators(py::module_& module) {
       .def("__iter__", [](const Loop& loop) { return Cursor(loop); });
 
   module.def(
-      "syn_iter", [](Stream& c, py::handle count) { return range(c, count, py::none(), 1); }, "c"_a,
+      "syn_iter",
+      [](Stream& c, py::handle count) { return range(c, count, py::none(), py::int_(1)); }, "c"_a,
       "count"_a, "0, 1, ... count - 1.");
   module.def("syn_range", range, "c"_a, "start"_a, "stop"_a = py::none(), "step"_a = 1,
              "As `range`. The bounds may be staged.");
@@ -97,13 +108,15 @@ void bind_iterators(py::module_& module) {
       "Steps the iterators together. Arrays must have equal lengths; a range ends the loop early.");
   module.def(
       "unroll",
-      [](const Loop& loop, int n) {
+      [](py::handle it, int n) {
+        const Loop& loop = to_loop(it, "unroll");
         return Loop{unroll(loop.iterator, n), loop.zipped};
       },
       "it"_a, "n"_a, "Repeats the body n times in each trip around the loop.");
   module.def(
       "parallel",
-      [](const Loop& loop, const std::string& schedule, std::optional<int> chunk) {
+      [](py::handle it, const std::string& schedule, std::optional<int> chunk) {
+        const Loop& loop = to_loop(it, "parallel");
         return Loop{parallel(loop.iterator, {schedules.value_of(schedule), chunk.value_or(0)}),
                     loop.zipped};
       },
@@ -112,7 +125,8 @@ void bind_iterators(py::module_& module) {
       "many steps.");
   module.def(
       "simdize",
-      [](const Loop& loop, bool reorder) {
+      [](py::handle it, bool reorder) {
+        const Loop& loop = to_loop(it, "simdize");
         return Loop{simdize(loop.iterator, reorder), loop.zipped};
       },
       "it"_a, py::kw_only(), "reorder"_a = false,

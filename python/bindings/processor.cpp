@@ -66,7 +66,8 @@ py::object run(const Kernel& kernel, const std::vector<Argument>& arguments) {
 PyObject* call(PyObject* self, PyObject* positional, PyObject* named) {
   try {
     const auto& kernel = py::handle(self).cast<const Kernel&>();
-    if (named == nullptr) return run(kernel, BorrowedArguments(positional).list).release().ptr();
+    if (named == nullptr)
+      return run(kernel, BorrowedArguments(kernel, positional).list).release().ptr();
     const auto names = [&] { return kernel.parameter_names(); };
     return run(kernel, gather(names, positional, named)).release().ptr();
   } catch (const std::exception&) {
@@ -75,36 +76,38 @@ PyObject* call(PyObject* self, PyObject* positional, PyObject* named) {
   }
 }
 
-Kernel compile(const Processor& processor, const Stream& c, Count n_spus, Count n_threads,
+Kernel compile(const Processor& processor, py::handle c, Count n_spus, Count n_threads,
                Seconds timeout, py::handle returns, const std::optional<ModeNames>& signal_modes) {
-  finish(c);
-  return processor.compile(c, to_run_options(n_spus, n_threads, timeout, returns, signal_modes));
+  const Stream& stream = to_stream(c);
+  finish(stream);
+  return processor.compile(stream,
+                           to_run_options(n_spus, n_threads, timeout, returns, signal_modes));
 }
 
-py::object execute(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+py::object execute(const Processor& processor, py::handle c, py::handle params, Count n_spus,
                    Count n_threads, const std::string& mode, Seconds timeout, py::handle returns,
                    const std::optional<ModeNames>& signal_modes) {
   const bool waits = waits_in_mode.value_of(mode);
-  const std::vector<Argument> arguments = gather(c, params);
+  const std::vector<Argument> arguments = gather(to_stream(c), params);
   const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes);
   if (waits) return run(kernel, arguments);
   return per_worker(kernel.options(), unlocked([&] { return kernel.start(arguments); }));
 }
 
-py::object profile(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+py::object profile(const Processor& processor, py::handle c, py::handle params, Count n_spus,
                    Count n_threads, Seconds timeout, py::handle returns,
                    const std::optional<ModeNames>& signal_modes, py::handle progress) {
-  const std::vector<Argument> arguments = gather(c, params);
+  const std::vector<Argument> arguments = gather(to_stream(c), params);
   const Kernel kernel = compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes);
   return make_report([&](const Progress& tell) { return kernel.profile(arguments, tell); },
                      progress,
                      [&](const Results& results) { return per_worker(kernel.options(), results); });
 }
 
-Debugger debug(const Processor& processor, const Stream& c, py::handle params, Count n_spus,
+Debugger debug(const Processor& processor, py::handle c, py::handle params, Count n_spus,
                Count n_threads, Seconds timeout, py::handle returns,
                const std::optional<ModeNames>& signal_modes) {
-  const std::vector<Argument> arguments = gather(c, params);
+  const std::vector<Argument> arguments = gather(to_stream(c), params);
   return Debugger(compile(processor, c, n_spus, n_threads, timeout, returns, signal_modes),
                   arguments);
 }

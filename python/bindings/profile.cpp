@@ -83,9 +83,10 @@ py::object make_report(const std::function<Profile(const Progress&)>& run, py::h
     meter(cycles, instructions);
   };
   try {
-    const Profile profile = unlocked([&] { return run(tell); });
+    Profile profile = unlocked([&] { return run(tell); });
     meter.attr("close")();
-    return wrap(profile, shape_result(profile.results));
+    const py::object result = shape_result(profile.results);
+    return wrap(std::move(profile), result);
   } catch (const std::exception&) {
     meter.attr("close")();
     throw;

@@ -27,7 +27,8 @@ void bind_control(Class& thread) {
       .def("stop", &Thread::stop, WithoutGil(), "Ends the thread. It then has no result.")
       .def(
           "load",
-          [](Thread& self, const Stream& c, py::handle params) {
+          [](Thread& self, py::handle stream, py::handle params) {
+            const Stream& c = to_stream(stream);
             const std::vector<Argument> arguments = gather(c, params);
             unlocked([&] { self.load(c, arguments); });
           },

@@ -36,6 +36,23 @@ void refuse(py::class_<Staged>& type, const char* name, const char* message) {
            [message](const Staged& /*self*/) { throw SynthesisError(caller().prefix(message)); });
 }
 
+/// NumPy's sqrt, exp and log call an object's method of that name, and its other functions end in
+/// __array_wrap__. An __array_ufunc__ would catch them all, but slow `np.float32(2) * x`.
+void refuse_numpy(py::class_<Staged>& type) {
+  type.attr("__array_priority__") = 100.0;  // makes a NumPy scalar on the left defer to us
+  const auto add = [&](const char* name, const std::string& remedy) {
+    type.def(
+        name,
+        [remedy](const Staged& /*self*/, const py::args& /*rest*/) {
+          throw TypeError(
+              caller().prefix("NumPy's functions cannot take a staged value; write " + remedy));
+        },
+        "Raises a TypeError that says what to write in place of NumPy's function.");
+  };
+  for (const char* name : {"sqrt", "exp", "log"}) add(name, std::string("synth.") + name + "(x)");
+  add("__array_wrap__", "an operator, or a function of synth");
+}
+
 void bind_staged(py::module_& module) {
   py::class_<Staged> type(module, "Staged", "An expression, a variable or an element.");
   for (const auto& [name, apply] : arithmetic()) {
@@ -50,7 +67,7 @@ void bind_staged(py::module_& module) {
          "syn_range for range, and subscript an array of the stream");
   type.attr("__iter__") = py::none();
   type.attr("__hash__") = py::module_::import("builtins").attr("object").attr("__hash__");
-  type.attr("__array_ufunc__") = py::none();  // makes a NumPy scalar on the left defer to us
+  refuse_numpy(type);
   type.def("__neg__", [](const Staged& self) { return -Term(self, caller()); })
       .def("__pos__", [](const Staged& self) { return self.read(caller()); })
       .def("__invert__", [](const Staged& self) { return ~Term(self, caller()); })

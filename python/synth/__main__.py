@@ -6,8 +6,8 @@ from pathlib import Path
 
 import synth
 from synth._console import Console
+from synth._report import VIEWS
 
-VIEWS = ["summary", "listing", "pipeline", "timeline", "local_store"]
 ISAS = {"ppc": synth.ppc, "spu": synth.spu}
 
 
@@ -83,7 +83,7 @@ def parser() -> argparse.ArgumentParser:
 
     def add(name: str, action: object, summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(action=action)
+        command.set_defaults(action=action, command=command)
         command.add_argument(
             "file",
             type=Path,
@@ -114,7 +114,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    options = parser().parse_args()
+    # Only a command's own parser lets options stand between the file and its arguments.
+    options = parser().parse_known_args()[0].command.parse_intermixed_args(sys.argv[2:])
     try:
         return int(options.action(options))
     except BrokenPipeError:

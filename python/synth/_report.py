@@ -7,6 +7,8 @@ from typing import Any
 from synth import _core, _html
 from synth._records import Area, Causes, Line, Step, TimedInstruction, Worker
 
+VIEWS = ["summary", "listing", "pipeline", "timeline", "local_store"]
+
 
 @dataclass(frozen=True, repr=False)
 class View:
@@ -63,6 +65,10 @@ class Report:
     def local_store(self) -> View:
         """What is where in the first SPU's local store."""
         return View(self._text("local_store"), _html.local_store(self.areas))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The compiled function behind the views cannot be pickled, so their texts go instead."""
+        return vars(self) | {"_text": {view: self._text(view) for view in VIEWS}.__getitem__}
 
     def __repr__(self) -> str:
         return self._text("summary").rstrip("\n")

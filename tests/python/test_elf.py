@@ -1,5 +1,6 @@
 """SPU executables, their callbacks, damaged files, and the synth command."""
 
+import pickle
 import subprocess
 import sys
 
@@ -97,6 +98,48 @@ def test_an_executable_gets_its_id_argp_and_envp(proc):
     assert [(t.read_out_mbox(), t.join()) for t in threads] == [(210, 0), (211, 0)]
 
 
+def test_an_spu_function_returns(any_proc):
+    source = """
+    twice: stqd $lr,16($sp); stqd $sp,-32($sp); ai $sp,$sp,-32
+        brsl $lr,next; brsl $lr,next
+        ai $sp,$sp,32; lqd $lr,16($sp); bi $lr
+    next: ai $3,$3,1; bi $lr
+    double: fa $3,$3,$3; bi $lr
+    chain: lqd $3,0($sp); bi $lr
+    exit: stop 0x2000
+    """
+    file = synth.elf_executable(spu.assemble(source))
+
+    def call(entry, *params, **options):
+        return any_proc.execute(synth.load_elf(file, entry), params, timeout=10, **options)
+
+    assert call("next", 4) == 5
+    assert call("twice", -9, n_spus=2) == [-7, -7]
+    assert call("double", 1.25, returns=float) == 2.5
+    assert call("chain") == 0x3FFF0
+    assert call("exit", 4) == 0x2000
+
+
+def test_an_spu_function_can_be_saved_and_timed(proc):
+    c = synth.load_elf(synth.elf_executable(spu.assemble("f: ai $3,$3,1; bi $lr")), entry="f")
+    report = proc.profile(pickle.loads(pickle.dumps(c)), [4], timeout=10)
+    assert report.result == 5 and "ai $3,$3,1" in report.listing().text
+
+
+def test_spu_code_that_runs_off_its_end_stops(proc):
+    assert proc.execute(spu.assemble("il $3,1")) == 0
+
+
+def test_a_file_is_given_by_its_path_or_its_bytes(tmp_path):
+    file = synth.elf_executable(spu.assemble("stop 7"))
+    path = tmp_path / "a.out"
+    path.write_bytes(file)
+    for given in path, str(path), bytearray(file), memoryview(file):
+        assert synth.load_elf(given).words() == synth.load_elf(file).words()
+    with pytest.raises(FileNotFoundError):
+        synth.load_elf(tmp_path / "missing")
+
+
 def test_a_damaged_file_is_refused_or_loads(isa):
     file = synth.elf_executable(isa.assemble("f: nop; .data; x: .long 1; .bss; .space 64"))
     assert synth.load_elf(file).symbols.keys() == {"f", "x"}
@@ -135,6 +178,7 @@ def test_the_command(tmp_path):
     assert "heqi $3,0" in synth_command("dis", "hello")[1]
     (tmp_path / "sum.s").write_text("add 3, 3, 4\nblr\n")
     assert synth_command("run", "--isa=ppc", "sum.s", "31", "0xB")[0] == 42
+    assert synth_command("run", "sum.s", "--isa", "ppc", "45", "--timeout=9", "-3")[0] == 42
     status, _, complaint = synth_command("as", "--isa=spu", "sum.s", "-o", "bad")
     assert status == 125 and complaint.startswith("synth: sum.s:1:1: 'add' is not")
     assert not (tmp_path / "bad").exists()

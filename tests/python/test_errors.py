@@ -1,5 +1,6 @@
 """Each mistake gets an error that names its cause, and the processor works afterwards."""
 
+import operator
 import sys
 
 import numpy as np
@@ -7,12 +8,17 @@ import pytest
 from synth import (
     Fault,
     SynthesisError,
+    SynthesisWarning,
+    load_elf,
     offload,
     parallel,
     ppc,
+    reduce_add,
+    simdize,
     spu,
     stream_buffer,
     syn_iter,
+    syn_range,
     unroll,
     var,
     var_iter,
@@ -76,7 +82,7 @@ def test_a_raw_branch_out_of_reach_or_out_of_a_loop():
     [
         ([np.zeros(3), 1], TypeError, "'a' is an array of int32, and the .* array of float64"),
         ([np.zeros(3, "f2"), 1], TypeError, "no float16"),
-        ([[1, 2], 1], TypeError, "expected a NumPy array, not list"),
+        ([[1, 2], 1], TypeError, "parameter 'a': expected a number or a NumPy array, not list"),
         ([np.zeros((2, 2), "i4"), 1], ValueError, "must have 1 dimension"),
         ([np.frombuffer(b"1234", "i4"), 1], ValueError, "'a' is read-only"),
         ([np.zeros(3, "i4"), 1.5], TypeError, "'k' is int8, and the argument is float64"),
@@ -202,3 +208,117 @@ def test_offload_does_not_drop_assembled_code():
         x.v = 1
     with pytest.raises(ValueError, match="made of variables and loops"):
         offload(c)
+
+
+@pytest.mark.parametrize("in_subroutine", [False, True])
+def test_a_python_return_under_if_is_warned_of(proc, isa, in_subroutine):
+    c = isa.InstructionStream()
+
+    def magnitude(x):
+        with c.if_(x > 0):
+            return x
+        return -x
+
+    f = c.subroutine(np.int32)(magnitude) if in_subroutine else magnitude
+    c.ret(f(c.param("k", np.int32)))
+    with pytest.warns(SynthesisWarning, match="records nothing.* selb") as caught:
+        proc.execute(c, [-3])
+    assert [each.lineno for each in caught] == [magnitude.__code__.co_firstlineno + 1]
+
+
+def test_a_python_continue_is_warned_of_and_an_empty_if_before_else_is_not(proc):
+    c = ppc.InstructionStream()
+    total = var(c, 0)
+    with c.if_(total > 0):
+        pass
+    with c.else_():
+        total += 1
+    proc.compile(c)
+    for i in syn_iter(c, 3):
+        with c.if_(i == 1):
+            continue
+        total += i
+    with pytest.warns(SynthesisWarning, match=r"c\.continue_\(\)"):
+        proc.compile(c)
+
+
+def test_what_was_left_open_says_why(isa):
+    c = isa.InstructionStream()
+    line = next_line()
+    c.if_(var(c, 1))
+    with pytest.raises(SynthesisError, match=line + ".*lacks its `with`"):
+        c.words()
+    c = isa.InstructionStream()
+    a, b = c.array("a", np.int32), c.array("b", np.int32)
+    line = next_line()
+    for x, y in zip(var_iter(c, a), var_iter(c, b), strict=False):
+        x.v = y
+    with pytest.raises(SynthesisError, match=line + "several .* write zip_iter"):
+        c.words()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda c, a: ppc.addi(3, 3, 70000), "outside -32768"),
+        (lambda c, a: ppc.mtctr(), "takes 1 operand, not 0"),
+        (lambda c, a: a[..., 0], "write `:`"),
+        (lambda c, a: a[0, 0], "has 1 dimension, and is given 2 subscripts"),
+        (lambda c, a: c.ret((a[0], a[1])), "through an array"),
+        (lambda c, a: c.ret(a), "subscript the array"),
+        (lambda c, a: reduce_add(a), "var_iter or vec_iter"),
+        (lambda c, a: np.sqrt(a[0]), r"write synth\.sqrt"),
+        (lambda c, a: np.add(a[0], 1), "write an operator"),
+        (lambda c, a: syn_range(c, 0, 9, a[0]), "the step of a loop must be an int"),
+        (lambda c, a: parallel(range(3)), "parallel takes synthetic iterators"),
+        (lambda c, a: unroll(range(3), 2), "unroll takes synthetic iterators"),
+        (lambda c, a: simdize(a), "simdize takes synthetic iterators"),
+    ],
+)
+def test_a_mistake_names_its_line_and_a_remedy(mistake, message):
+    c = ppc.InstructionStream()
+    line = rf"test_errors\.py:{mistake.__code__.co_firstlineno}: "
+    with pytest.raises((TypeError, SynthesisError), match=line + ".*" + message):
+        mistake(c, c.array("a", np.int32))
+
+
+@pytest.mark.parametrize("name", ["sub", "mul", "floordiv", "lshift", "and_", "lt", "eq"])
+@pytest.mark.parametrize("number", [np.int16(7), np.True_])
+def test_a_numpy_scalar_on_the_left_keeps_its_type(name, number):
+    c = ppc.InstructionStream()
+    apply = getattr(operator, name)
+    assert apply(number, var(c, 2, np.int8)).dtype == apply(number, np.int8(2)).dtype
+
+
+def test_calls_with_the_wrong_kind_of_object(proc):
+    c = ppc.InstructionStream()
+    c.ret(c.array("a", np.int32)[1])
+    kernel = proc.compile(c)
+    for call in proc.execute, proc.compile, proc.profile, proc.debug:
+        with pytest.raises(TypeError, match="not Kernel; call a compiled kernel itself"):
+            call(kernel)
+    for call in (lambda: kernel([1]), lambda: kernel(a=[1])):
+        with pytest.raises(TypeError, match="parameter 'a': "):
+            call()
+    with pytest.raises(TypeError, match=r"takes 1 argument \(a\)"):
+        kernel()
+    with pytest.raises(Fault, match=r"which has 1 element\b"):
+        kernel(np.zeros(1, np.int32))
+    with pytest.raises(TypeError, match="a path or the bytes of a file, not int"):
+        load_elf(3)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_the_length_of_array_at_does_not_wrap(proc, dtype):
+    c = spu.InstructionStream()
+    address = c.array("a", np.int8).address
+    with pytest.raises(SynthesisError, match="array_at is too large"):
+        c.array_at(address, np.int8, 2**31)
+    c.ret(c.array_at(address, np.int8, c.param("n", dtype)).size)
+    values = np.zeros(16, np.int8)
+    assert proc.execute(c, [values, 2_000_000_000]) == 2_000_000_000
+    for length in 2**31, 2**32 + 5, np.iinfo(dtype).max:
+        with pytest.raises(Fault, match="array_at is too large"):
+            proc.execute(c, [values, length])
+    if dtype is np.int64:
+        assert proc.execute(c, [values, 5 - 2**32]) == 0

@@ -120,3 +120,10 @@ def test_a_failure_to_save_loses_nothing(tmp_path):
         with pytest.raises(FileNotFoundError, match="missing"):
             action(tmp_path / "missing" / "kernel")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["kept"]
+
+
+def test_a_report_can_be_pickled(proc):
+    report = proc.profile(spu.assemble("stop 7"))
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(report))))
+    assert copy == report and copy.pipeline() == report.pipeline()
+    assert repr(copy) == repr(report) and ", 1 instruction on 1 worker" in repr(copy)
