@@ -72,8 +72,8 @@ const char* why_open(const Recorder& r) {
   const Scope& scope = r.scopes.back();
   if (scope.kind == Kind::subroutine) return "this subroutine was left by an exception";
   if (scope.kind != Kind::loop) {
-    return "this block was never closed: it lacks its `with`, as in `with c.if_(x):`, or it was "
-           "left by an exception";
+    return "this synthetic block was left open: it lacks its `with`, as in `with c.if_(x):`, or an "
+           "exception ended its body";
   }
   const auto on_its_line = std::ranges::count_if(r.scopes, [&](const Scope& each) {
     return each.kind == Kind::loop && !each.is_inner_half && each.where.file == scope.where.file &&
