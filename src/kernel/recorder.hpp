@@ -96,6 +96,10 @@ class Recorder : public Builder {
 
   static constexpr const char* unused_warning =
       "this expression is never used; to assign it in Python, write `.v =`";
+  static constexpr const char* empty_warning =
+      "this branch records nothing. A plain return, break or continue in it acts while the kernel "
+      "is built, whatever the condition; write selb, assign to a variable, or call c.ret, "
+      "c.break_() or c.continue_()";
 
   explicit Recorder(Isa isa);
 
@@ -147,7 +151,7 @@ class Recorder : public Builder {
   /// Which lanes of a vector lie inside the arrays of the open loops, within the block `outside`.
   std::optional<Node> active_lanes(int lanes, BlockId outside = 0);
   /// Faults with the message unless 0 <= index < extent.
-  void check(Node index, Node extent, std::string message);
+  void check(Node index, Node extent, std::string message, std::string array = {});
   [[nodiscard]] Scope* find_scope(const std::function<bool(const Scope&)>& matches);
 
   std::vector<ArrayInfo> arrays;
@@ -166,6 +170,8 @@ class Recorder : public Builder {
   std::optional<Node> scratch_buffer;
 
   BlockId last_if = none;  // the body of the if_ that closed last
+  /// Those that have not been warned of yet.
+  std::vector<std::pair<BlockId, Where>> empty_branches;
 
   bool workers_may_have_left = false;
 

@@ -12,9 +12,11 @@ namespace {
 namespace slot = machine::slot;
 using object::Program;
 
-constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
+/// An SPU function returns to a stop in the spare words of the stack's null back chain. Behind the
+/// image, it would be in the heap.
+constexpr u32 spu_return_address = object::spu_stack_top + 8;
 
-u64 image_size(const Program& program) { return 4 * program.words.size() + program.zeros; }
+constexpr u64 whole_lines(u64 size) { return (size + 127) & ~u64{127}; }
 
 u64 stack_size(const Program& program) {
   return whole_lines(program.stack_size.value_or(object::hand_written_stack) +
@@ -51,6 +53,14 @@ void pass_arguments(machine::Core& core, const Member& member, int rank) {
     add(Scalar::of(arguments.arrays[arguments.workspace].address));
 }
 
+/// The frame and the link register that a caller would have left.
+void add_caller(machine::Spu& spu, u32 stack_pointer) {
+  spu.local_store.load(stack_pointer, std::array<u32, 1>{object::spu_stack_top});
+  spu.local_store.load(object::spu_stack_top,
+                       std::array<u32, 3>{0, 0, spu::stop(object::spu_exit_code).word()});
+  spu.state[slot::spu(0)] = V128::of(spu_return_address, 0, 0, 0);
+}
+
 Result scalar_result(DType dtype, u64 bits) { return {dtype, 1, {bits, 0}}; }
 
 /// From the registers that start at `first`.
@@ -73,8 +83,13 @@ Result ppe_result(const machine::State& state, object::ResultType type) {
   return scalar_result(type.dtype, type.dtype == DType::float32 ? prim::narrow_double(bits) : bits);
 }
 
-Result spu_result(const machine::Spu& spu, const Program& program) {
+Result spu_result(const machine::Spu& spu, const Member& member) {
+  const Program& program = *member.program;
   const object::Signature& signature = program.signature;
+  if (program.is_spu_function() && spu.state.pc == spu_return_address + 4) {
+    return scalar_result(member.options.returns_float ? DType::float32 : DType::int32,
+                         spu.state[slot::spu(3)].words[0]);
+  }
   if (program.is_executable && spu.stop_code >> 8 == object::spu_exit_code >> 8)
     return scalar_result(DType::int64, spu.stop_code & 0xFF);
   const bool exited = spu.stop_code == object::spu_exit_code;
@@ -101,13 +116,13 @@ std::vector<u64> choose_origins(Members members) {
   }
   const auto fixed = std::ranges::find_if(members, is_fixed);
   u64 next = fixed != members.end()
-                 ? whole_lines((*fixed)->program->origin + image_size(*(*fixed)->program))
+                 ? whole_lines((*fixed)->program->origin + (*fixed)->program->memory_size())
                  : object::default_ppe_origin;
   std::vector<u64> origins;
   for (const auto& member : members) {
     const Program& program = *member->program;
     const bool moves = program.isa == Isa::ppc && !is_fixed(member);
-    origins.push_back(moves ? std::exchange(next, whole_lines(next + image_size(program)))
+    origins.push_back(moves ? std::exchange(next, whole_lines(next + program.memory_size()))
                             : program.origin);
   }
   return origins;
@@ -123,7 +138,7 @@ std::unique_ptr<machine::Memory> make_memory(Members members) {
     if (program.isa == Isa::spu) continue;
     base = std::min(base, member->code->base);
     text_end = std::max(text_end, member->code->base + 4 * program.text_words);
-    end = std::max(end, member->code->base + image_size(program));
+    end = std::max(end, member->code->base + program.memory_size());
     stacks += member->workers * stack_size(program);
   }
   if (stacks == 0) return std::make_unique<machine::Memory>(object::default_ppe_origin, 0, 0);
@@ -154,16 +169,17 @@ void load(machine::Spu& spu, const Member& member, int rank) {
               std::byte{0});
   const u32 top = object::spu_stack_top - object::spu_frame_header;
   const u32 floor = program.buffers_begin != 0 ? spu::local_store_size - object::spu_stack_reserve
-                                               : std::min<u32>(top, image_size(program));
+                                               : std::min<u32>(top, program.memory_size());
   spu.stack_floor = floor;
   spu.state[slot::spu(1)] = V128::of(top, top - floor, 0, 0);
+  if (program.is_spu_function() && program.memory_size() <= top) add_caller(spu, top);
   spu.state.pc = program.entry;
 }
 
 Result read_result(const Member& member, const machine::Core& core) {
   const Program& program = *member.program;
   const object::Signature& signature = program.signature;
-  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), program);
+  if (program.isa == Isa::spu) return spu_result(static_cast<const machine::Spu&>(core), member);
   if (signature.result) return ppe_result(core.state, *signature.result);
   if (member.options.returns_float && signature.has_raw_code)
     return ppe_result(core.state, {DType::float64, 1});
