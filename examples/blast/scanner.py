@@ -58,8 +58,9 @@ def likeness(context: Any, kinds: list[Any]) -> Any:
     return spu.avgb.ex(spu.avgb.ex(a, b), spu.avgb.ex(c, d))
 
 
-def byte_sums(a: Any, b: Any, c: Any, d: Any, odd_words: Any) -> Any:
+def byte_sums(quadwords: list[Any], odd_words: Any) -> Any:
     """Those of four quadwords, as the first four halfwords."""
+    a, b, c, d = quadwords
     left, right = (
         spu.ah.ex(x, spu.rotqbyi.ex(x, 4)) for x in (spu.sumb.ex(b, a), spu.sumb.ex(d, c))
     )
@@ -157,8 +158,8 @@ class Scanner:
         at, tail = (var(c, self.items.address, np.int32) for _ in range(2))
         passed = var(c, self.passed.address, np.int32)
         # Weaker segments count in a small search, which also has time for more extensions.
-        needed = vmin(self.least >> 2, ALIKE) * MATCH - MATCH // 2
-        needed = synth.vector(c, needed | needed << 16)
+        limit = vmin(self.least >> 2, ALIKE) * MATCH - MATCH // 2
+        needed = synth.vector(c, limit | limit << 16)
         odd_words, last_words = (synth.vector(c, x) for x in ([0, -1, 0, -1], [0, 0, -1, -1]))
         with c.while_(lambda: at < end):
             item = spu.lqd.ex(0, at)
@@ -167,7 +168,7 @@ class Scanner:
             kinds = [spu.lqd.ex(256 * n, row) for n in range(CONTEXT // 16)]
             alike = [likeness(each + self.contexts.address, kinds) for each in halfwords(group)]
             allowances = spu.shlhi.ex(spu.andhi.ex(group, ALLOWANCE), 7)  # two matches each
-            totals = spu.ah.ex(byte_sums(*alike, odd_words), allowances)
+            totals = spu.ah.ex(byte_sums(alike, odd_words), allowances)
             kept = spu.and_.ex(group, spu.cgth.ex(totals, needed))
             store(c, passed, spu.selb.ex(kept, spu.rotqbyi.ex(item, 8), last_words))
             passed += spu.clgti.ex(kept[0] | kept[1], 0) & 16

@@ -110,7 +110,7 @@ const ArrayInfo& info_of(Recorder& r, int array) {
   return r.arrays[array];
 }
 
-int add_array(Recorder& r, object::Parameter parameter) {
+int add_array(Recorder& r, const object::Parameter& parameter) {
   check_dimensions(r, parameter.rank);
   const int index = r.add_parameter(parameter);
   ArrayInfo info{parameter.name,

@@ -8,7 +8,7 @@ namespace synth::kernel {
 
 // Arrays are named by their index in Recorder::arrays.
 
-int add_array(Recorder& r, object::Parameter parameter);
+int add_array(Recorder& r, const object::Parameter& parameter);
 /// Private to each worker, and not yet filled.
 int add_local_array(Recorder& r, const std::string& name, DType dtype,
                     std::span<const std::int64_t> shape);

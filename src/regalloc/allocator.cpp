@@ -9,7 +9,6 @@
 #include <numeric>
 
 namespace synth::regalloc {
-namespace {
 
 /// Disjoint half-open intervals of positions.
 class Range {
@@ -40,8 +39,6 @@ class Range {
  private:
   std::pmr::map<int, int> ends_;
 };
-
-}  // namespace
 
 class Solver {
  public:
