@@ -56,10 +56,9 @@ void BufferChoice::add_other(const Statement& statement) {
   const auto* define = std::get_if<Define>(&statement.what);
   if (define != nullptr && tree_[define->value].op == Op::load_reserved) {
     const Value& value = tree_[define->value];
-    uses.push_back(
-        {{&statement, value.args[0], none, define->value, value.type, Access::direct, true},
-         nullptr,
-         "it is atomic"});
+    const Reference atomic{&statement, value.args[0],  none, define->value,
+                           value.type, Access::direct, true};
+    uses.push_back({atomic, nullptr, "it is atomic"});
   }
   const auto own = Reference::of(tree_, statement);
   if (own && own->access == Access::remote && !seen_.contains(&statement))
