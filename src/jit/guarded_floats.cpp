@@ -164,6 +164,13 @@ Vec IrMachine::rounding_to_nearest(auto operation) {
 Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec& c) {
   const auto exact = [&] { return call(semantics::spu_double, static_cast<int>(op), a, b, c); };
   if (mode_.unusual_fpscr) return exact();
+  if (unguarded_floats && op < SpuDoubleOp::extend) {
+    constexpr std::array host_ops{FloatOp::add,  FloatOp::sub,   FloatOp::mul,  FloatOp::madd,
+                                  FloatOp::msub, FloatOp::nmsub, FloatOp::nmadd};
+    float_use.spu_double = true;
+    return swap_words(guest_float(static_cast<int>(host_ops[static_cast<int>(op)]), swap_words(a),
+                                  swap_words(b), swap_words(c)));
+  }
   const auto outside = [&](const Vec& x, f64 low, f64 high) {
     return ~(p::ge<f64>(magnitude<f64>(x), all<f64>(low)) &
              p::ge<f64>(all<f64>(high), magnitude<f64>(x)));

@@ -76,19 +76,10 @@ Vec host_result(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec&
                         op == semantics::SpuFloatOp::nmsub ? a ^ signs<T>() : a, b, c);
 }
 
-/// Rounding towards zero, the host differs from an SPU in four ways. Denormal operands and results
-/// out of range raise its flags. Exponent 255 spreads to all that is computed from it. The sign of
-/// a zero reaches only other zeros. So with an eye on the flags, a single needs care only where it
-/// leaves float arithmetic: this makes it the SPU's own, unless `greatest` ends up beyond the
-/// range.
-inline Vec settled(const Vec& x, Vec& greatest) {
-  const Vec result = prim::add<f32>(x, V128{});  // which also raises the flag for a denormal
-  greatest = prim::max<s32>(magnitude<f32>(result), greatest);
-  return result;
-}
-/// An overflow ends at the largest finite number.
+/// For the magnitudes of singles. Rounding towards zero, an overflow ends at the largest finite
+/// one.
 inline Vec is_beyond_range(const Vec& size) {
-  return prim::gt<s32>(size, prim::all<u32>(0x7F7FFFFE));
+  return prim::gt<u32>(size, prim::all<u32>(0x7F7FFFFE));
 }
 
 /// The doubles that are singles, other than denormals and signalling NaNs.

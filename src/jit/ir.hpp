@@ -51,7 +51,7 @@ enum class Form : u8 {
   set,        // slot `number` = args[0]
   read_fpscr,
   set_rounding,  // to nearest, or if `number` is 1 towards zero; clears the host's float flags
-  float_alarms,  // not zero if, since then, the host has met or made a float that is not ordinary
+  float_alarms,  // not zero if one of those is up; "inexact" counts only if the flag args[0] is set
   table_load,    // like load, from memory that does not change while code runs
   load,          // `lane` or a vector from host address args[0] + args[1] + number
   store,         // args[2] to the same
@@ -74,7 +74,7 @@ enum class Form : u8 {
   word_product,  // of the low words of each doubleword of args[0] and args[1], unsigned
   // Only in a LoopBody
   choose,       // the vector args[1] if the flag args[0] is set, and else args[2]
-  guest_float,  // FloatKind or SpuFloatOp `number`, unguarded; -1 is fcmpu and -2 is fcmpo
+  guest_float,  // unguarded FloatKind, SpuFloatOp or FloatOp `number`; -1 is fcmpu, -2 is fcmpo
 };
 
 /// When a repair is needed.

@@ -103,7 +103,7 @@ class IrMachine {
   SlotSet reads;      // slots that were read before any write
   SlotSet writes;
   FloatUse float_use;
-  /// Leaves scalar PPE floats and SPU singles as Form::guest_float.
+  /// Leaves the arithmetic of scalar PPE floats and of SPU floats as Form::guest_float.
   bool unguarded_floats = false;
   /// May place an access itself, which then goes unchecked.
   std::function<std::optional<Place>(const Access&)> intercept;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "jit/host_floats.hpp"
 #include "jit/ladder.hpp"
 #include "jit/loop_body.hpp"
+#include "jit/watched_floats.hpp"
 
 namespace synth::jit {
 namespace {
@@ -21,14 +21,18 @@ bool is_pure(const LoopBody& body) {
          std::ranges::all_of(body.function.blocks[0].code, is_simple);
 }
 
+constexpr int entry = 0, loop = 1, end = 2;  // the blocks
+
 class Speculator {
  public:
   explicit Speculator(const LoopBody& body)
       : body_(body),
         last_(body.machine.values),
-        f_{.guest_length = body.length()},
+        f_{.blocks = {{}, {.weight = 64, .loop = loop, .loop_head = true}, {}},
+           .guest_length = body.length()},
         b_(f_),
         m_(b_, Isa::spu, body.machine.mode()),
+        floats_(b_, body.machine.float_use),
         feeds_floats_(body.function.instrs.size()),
         feeds_others_(body.function.instrs.size()) {
     for (const Instr& user : body.function.instrs) {
@@ -42,14 +46,11 @@ class Speculator {
   }
 
   Function build() {
-    constexpr int entry = 0, loop = 1, end = 2;
     const Slot budget = slot_of(machine::slot::budget);
-    for (const float weight : {1.0F, 64.0F, 1.0F}) b_.add_block(weight, weight > 1 ? loop : -1);
-    b_.append({.form = Form::set_rounding, .number = 1});
     local_store_ = m_.get(machine::slot::local_store).in(b_);
     Edge enter{loop, {m_.read(budget), b_.constant(V128{})}};
     const Int left = {b_, b_.add_parameter(loop, false)};
-    largest_ = {b_, b_.add_parameter(loop, true)};
+    Vec& greatest = floats_.greatest[16] = {b_, b_.add_parameter(loop, true)};
     std::vector<Ref> carried;
     for (const Ref ref : body_.function.blocks[0].code) {
       if (body_[ref].form != Form::get) continue;
@@ -74,7 +75,7 @@ class Speculator {
     const Condition& test = body_.repeats;
     const Int repeats(b_, b_.primitive(test.op, test.lane, exact(test.a), exact(test.b)));
     next[0] = (left - u64(body_.length())).in(b_);
-    next[1] = largest_.in(b_);
+    next[1] = greatest.in(b_);
     const Condition goes_on = b_.condition((repeats & p::gt<s64>(Int(b_, next[0]), u64{0})).in(b_));
 
     b_.enter(end);
@@ -84,12 +85,9 @@ class Speculator {
     for_each(body_.machine.writes, [&](Slot slot) {
       keep.writes.push_back({slot, exact(last_[slot])});
     });
-    const Int alarms(b_, b_.append({.form = Form::float_alarms}));
-    const Int wild = p::sign_bits(is_beyond_range(largest_));
-    const Condition fails = b_.condition((alarms | wild).in(b_));
+    const Condition fails = b_.condition(floats_.failure().in(b_));
 
     f_.blocks[entry].next = std::move(enter);
-    f_.blocks[loop].loop_head = true;
     f_.blocks[loop].condition = goes_on;
     f_.blocks[loop].taken = {loop, std::move(next)};
     f_.blocks[loop].next = {end};
@@ -121,15 +119,14 @@ class Speculator {
     for (const int i : {2, 0, 1})
       x[i] = instr.form == Form::primitive ? exact(instr.args[i]) : value(instr.args[i]);
     if (instr.form == Form::primitive) return b_.primitive(instr.op, instr.lane, x[0], x[1], x[2]);
-    const auto op = static_cast<semantics::SpuFloatOp>(instr.number);
-    return host_result(op, {b_, x[0]}, {b_, x[1]}, {b_, x[2]}).in(b_);
+    return floats_.compute(instr, {Vec(b_, x[0]), Vec(b_, x[1]), Vec(b_, x[2])}).in(b_);
   }
 
   Ref exact(Ref ref) {
     if (ref == none || body_[ref].form != Form::guest_float) return value(ref);
-    const auto [entry, added] = settled_.try_emplace(ref, none);
-    if (added) entry->second = settled({b_, value(ref)}, largest_).in(b_);
-    return entry->second;
+    const auto [known, added] = settled_.try_emplace(ref, none);
+    if (added) known->second = floats_.settle({b_, value(ref)}).in(b_);
+    return known->second;
   }
 
   const LoopBody& body_;
@@ -137,6 +134,7 @@ class Speculator {
   Function f_;
   Builder b_;
   IrMachine m_;
+  WatchedFloats floats_;
   // By value of the body
   std::vector<bool> feeds_floats_;
   std::vector<bool> feeds_others_;
@@ -145,14 +143,14 @@ class Speculator {
   std::map<Ref, Ref> settled_;
 
   Ref local_store_ = none;
-  Vec largest_;  // of the settled results
 };
 
 }  // namespace
 
 std::optional<Function> speculate(const Text& loop, Mode mode) {
   const auto body = loop.isa == Isa::spu ? LoopBody::find(loop, mode, loop.base, true) : nullptr;
-  if (!body || !body->machine.float_use.spu_single || !is_pure(*body)) return std::nullopt;
+  if (!body || !WatchedFloats::suit(body->machine.float_use) || !is_pure(*body))
+    return std::nullopt;
   return Speculator(*body).build();
 }
 

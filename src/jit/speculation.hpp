@@ -10,7 +10,7 @@
 
 namespace synth::jit {
 
-/// `loop` holds the loop's own words. Gives nothing unless it is such a loop, and has singles.
+/// `loop` holds the loop's own words. Gives nothing unless it is such a loop, and has floats.
 std::optional<Function> speculate(const Text& loop, Mode mode);
 
 }  // namespace synth::jit

@@ -16,6 +16,7 @@ class RandomFloats {
 
  private:
   u64 seed_;
+  bool has_doubles_;
 };
 
 }  // namespace synth::testing

@@ -79,7 +79,8 @@ def test_gnu_tools_agree_with_the_listing_of_a_generated_kernel(gnu, isa, tmp_pa
     assert gnu_as(gnu, isa, c.listing(), tmp_path)[: len(c.words())] == c.words()
     c.optimize = False
     mnemonics = [line.split()[0] for line in objdump(gnu, isa, c.words(), tmp_path)]
-    assert mnemonics.count("fma" if isa is spu else "vmaddfp") == 4  # unrolled, rest and tail
+    # Unrolled, rest and tail. An SPU has two more in the division that shares the loop out.
+    assert mnemonics.count("fma" if isa is spu else "vmaddfp") == (6 if isa is spu else 4)
     assert gnu_as(gnu, isa, c.listing(), tmp_path)[: len(c.words())] == c.words()
 
 

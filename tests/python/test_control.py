@@ -265,7 +265,7 @@ def break_for_some(c, x):
         (barrier_after_some_left, "all workers must reach"),
         (break_for_some, "only some workers would leave"),
         (lambda c, x: c.break_(), "need a synthetic loop"),
-        (lambda c, x: c.if_(x), "was left by"),
+        (lambda c, x: c.if_(x), "lacks its `with`"),
         (lambda c, x: c.if_(vector(c, 1) > x), "reduce_any"),
         (lambda c, x: range(x), "write syn_range"),
         (lambda c, x: setattr(x + 1, "v", 2), "cannot be assigned to"),

@@ -91,7 +91,6 @@ std::vector<Int> Floats::failures() {
   }
   for (const auto& [size, greatest] : greatest_) refuse(is_beyond_range(greatest));
   std::vector<Int> failed;
-  if (watches_host_) failed.emplace_back(b_, b_.append({.form = Form::float_alarms}));
   for (const auto& [size, mask] : refused_) {
     const Instr& instr = b_[mask.in(b_)];
     const bool has_whole_lanes = instr.form == Form::primitive && p::is_comparison(instr.op);

@@ -38,11 +38,7 @@ class Floats {
   template <class T>
   void refuse_signalling(const Vec& x);
 
-  /// With the least care, leaves the checks of SPU code to the host's flags. These take as long to
-  /// read as several results do to check.
-  void watch_host();
-  /// With `escapes`, more than float arithmetic sees the result.
-  Vec spu(semantics::SpuFloatOp op, const Operands& operands, bool propagates, bool escapes);
+  Vec spu(semantics::SpuFloatOp op, const Operands& operands, bool propagates);
 
   /// Fails the group if the mask has a bit set.
   void refuse(const Vec& mask);
@@ -95,7 +91,6 @@ class Floats {
   Builder& b_;
   Entry& entry_;
   int care_;
-  bool watches_host_ = false;
   // What is known of values, or checked in this group
   std::set<Ref> ordinary_;
   std::set<Ref> moderate_;   // in the middle quarter of the exponents

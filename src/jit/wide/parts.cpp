@@ -14,10 +14,28 @@ bool is_idempotent(Op op) { return op != Op::add && op != Op::xor_; }
 
 Parts::Parts(LoopBody& body, const Dependences& dependences, const Request& request)
     : Widener(body, dependences, request, request.vector_size / 16), size_(request.vector_size) {
+  // The host's flags take as long to read as several results do to check.
   constexpr std::size_t many_floats = 5;
-  if (body.machine.isa() == Isa::spu && dependences.effects.size() >= many_floats &&
-      std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0)
-    floats_.watch_host();
+  const FloatUse use = body.machine.float_use;
+  const bool may_watch = WatchedFloats::suit(use) && ladder::care_of(request.rung) == 0;
+  if (use.spu_double && !may_watch) throw Unwidenable();
+  const bool pays = dependences.effects.size() >= many_floats &&
+                    std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
+  if (may_watch && (use.spu_double || pays))
+    watched_.emplace(entry_.ahead([&] { return WatchedFloats(b_, use); }));
+}
+
+Ref Parts::arithmetic(Ref ref) {
+  if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
+  const Instr& instr = body_[ref];
+  if (!watched_) {
+    const Floats::Operands operands = operands_of(ref, Lane{}, in_chain() ? 16 : size_);
+    return floats_.spu(static_cast<semantics::SpuFloatOp>(instr.number), operands, propagates(ref))
+        .in(b_);
+  }
+  const auto operand = [&](int i) { return Vec(b_, at_full_size(value(instr.args[i]))); };
+  const Vec result = watched_->compute(instr, {operand(0), operand(1), operand(2)});
+  return (dependences_.escapes(ref) ? watched_->settle(result) : result).in(b_);
 }
 
 Ref Parts::lower(Ref ref, Lane /*lane*/) {
@@ -29,13 +47,7 @@ Ref Parts::lower(Ref ref, Lane /*lane*/) {
     case Form::load: return load(dependences_.step_of(ref));
     case Form::primitive: return compute(ref);
     case Form::repair: return repair(ref);
-    case Form::guest_float:
-      if (body_.machine.isa() != Isa::spu || body_.conditions.contains(ref)) throw Unwidenable();
-      return floats_
-          .spu(static_cast<semantics::SpuFloatOp>(instr.number),
-               operands_of(ref, Lane{}, in_chain() ? 16 : size_), propagates(ref),
-               dependences_.escapes(ref))
-          .in(b_);
+    case Form::guest_float: return arithmetic(ref);
     default: throw Unwidenable();
   }
 }

@@ -26,6 +26,7 @@ class Parts final : public Widener {
   Ref read(Slot slot);
   Ref load(int step);
   Ref compute(Ref ref);
+  Ref arithmetic(Ref ref);
   /// A total of doublewords is kept in the host's order.
   Ref reordered(const Carried& carried, Ref total);
   Ref repair(Ref ref);

@@ -22,17 +22,10 @@ Vec Floats::flushed(const Vec& x) {
   return x & is_normal;
 }
 
-void Floats::watch_host() {
-  watches_host_ = care_ == 0;
-  if (watches_host_)
-    entry_.ahead([&] { return b_.append({.form = Form::set_rounding, .number = 1}); });
-}
-
-Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates, bool escapes) {
+Vec Floats::spu(SpuFloatOp op, const Operands& operands, bool propagates) {
   if (care_ == 1) return normal_spu(op, operands);
   if (care_ == 2) return exact_spu(op, operands);
   const Vec result = host_result(op, operands[0], operands[1], operands[2]);
-  if (watches_host_) return escapes ? settled(result, greatest_[size_of(result)]) : result;
   // A product of ordinary numbers is never tiny, and if it is huge then so is a sum with it, or
   // else that is zero.
   for (int i = 0; i < 3; ++i) {

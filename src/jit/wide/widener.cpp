@@ -293,6 +293,7 @@ Function Widener::build() {
     compute_group(after);
   }
   if (b_.block() == compute_block) interleave(function_, compute_block, starts);
+  if (watched_) bail_out_if(watched_->failure(), Reason::failed);
   for (const Int& failed : floats_.failures()) bail_out_if(failed, Reason::failed);
   for (const Store& own : stores_) commit(own);
   if (offsets_.empty()) offset(1);

@@ -1,6 +1,7 @@
 // Builds a widened loop. Its subclasses say how a value of the body is spread over a vector.
 #pragma once
 
+#include "jit/watched_floats.hpp"
 #include "jit/wide/entry.hpp"
 #include "jit/wide/floats.hpp"
 
@@ -86,6 +87,7 @@ class Widener {
   Builder b_;
   Entry entry_;
   Floats floats_;
+  std::optional<WatchedFloats> watched_;  // which then takes over the SPU's arithmetic
 
  private:
   enum class Reason : u8 { finished, failed, irregular };

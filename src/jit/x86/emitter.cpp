@@ -211,12 +211,7 @@ class Emitter {
           a_.mov(new_mode_, _MM_MASK_MASK | (instr.number != 0 ? _MM_ROUND_TOWARD_ZERO : 0));
           a_.vldmxcsr(new_mode_);
           break;
-        case Form::float_alarms:
-          a_.vstmxcsr(new_mode_);
-          a_.mov(o_.target(ref).r32(), new_mode_);
-          a_.and_(o_.target(ref), _MM_EXCEPT_MASK & ~_MM_EXCEPT_INEXACT);
-          o_.finish(ref, o_.target(ref));
-          break;
+        case Form::float_alarms: emit_float_alarms(ref); break;
         case Form::table_load:
         case Form::load: emit_load(ref); break;
         case Form::broadcast: emit_broadcast(ref); break;
@@ -262,6 +257,15 @@ class Emitter {
     to.setSize(1);
     const ax::CondCode holds = o_.test(value);
     o_.keeping_flags([&] { a_.set(holds, to); });
+  }
+
+  void emit_float_alarms(Ref ref) {
+    o_.move(scratch, f_[ref].args[0]);
+    a_.imul(scratch, scratch, _MM_EXCEPT_INEXACT);
+    a_.or_(scratch, _MM_EXCEPT_MASK & ~_MM_EXCEPT_INEXACT);
+    a_.vstmxcsr(new_mode_);
+    a_.and_(scratch.r32(), new_mode_);
+    o_.finish(ref, scratch);
   }
 
   void emit_broadcast(Ref ref) {
