@@ -116,7 +116,9 @@ std::array<Int, 4> IrMachine::ppe_compare(bool ordered, const Vec& a, const Vec&
   };
   const std::array<Int, 4> bits{compare(Op::gt, b, a), compare(Op::gt, a, b), compare(Op::eq, a, b),
                                 unguarded_floats ? unordered : 0};
-  set(slot::pending_compare, bits[0] << 3 | bits[1] << 2 | bits[2] << 1);
+  // Only exits need this, and it is short enough to be left to them.
+  const Int if_neither = unguarded_floats ? bits[2] << 1 : 2;
+  set(slot::pending_compare, p::select(bits[0], u64{8}, p::select(bits[1], u64{4}, if_neither)));
   return bits;
 }
 
