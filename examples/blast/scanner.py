@@ -25,7 +25,7 @@ MATCH = 64
 # An extension ends once it has fallen this far below its best. The second is blastp's 7 bits.
 SHORT_DROP, FULL_DROP = 12, 17
 PROMISING = 34
-REMEMBERED = 256  # diagonals
+REMEMBERED = 1024  # diagonals: more than a repeat can hit in one pass over a window
 
 
 def padded(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -158,7 +158,7 @@ class Scanner:
         at, tail = (var(c, self.items.address, np.int32) for _ in range(2))
         passed = var(c, self.passed.address, np.int32)
         # Weaker segments count in a small search, which also has time for more extensions.
-        limit = vmin(self.least >> 2, ALIKE) * MATCH - MATCH // 2
+        limit = vmin(vmax(self.least >> 2, 1), ALIKE) * MATCH - MATCH // 2
         needed = synth.vector(c, limit | limit << 16)
         odd_words, last_words = (synth.vector(c, x) for x in ([0, -1, 0, -1], [0, 0, -1, -1]))
         with c.while_(lambda: at < end):

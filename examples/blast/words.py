@@ -13,7 +13,7 @@ BASE = STANDARD + 1  # of a word's number, in which all unusual letters are one
 # The letters around a word, and how many of them come before its last
 CONTEXT, BEFORE = 64, 33
 # What the local store has room for: positions, and bytes of lists and contexts
-MOST_POSITIONS, ROOM = 3600, 160_000
+MOST_POSITIONS, ROOM = 3600, 152_000
 GROUP = 4
 MORE, ALLOWANCE = 8, 7  # in the low bits of an entry
 
@@ -25,8 +25,8 @@ class WordTable:
     first: int
     length: int
     heads: NDArray[np.uint16]  # by word: the number of its first group, or 0
-    # An entry is where a context begins. Its allowance makes up for a query that is too short to
-    # fill one. The first entry of a group has MORE if another group follows.
+    # An entry is where a context begins. Its allowance, in pairs of letters, makes up for a query
+    # that does not fill one. The first entry of a group has MORE if another group follows.
     groups: NDArray[np.uint16]
     # The kinds of the letters, moved on by one in each of 16 rows, so that each context is aligned
     # in one row. That at offset 0 matches nothing.
@@ -67,7 +67,9 @@ def table_for(part: NDArray[np.uint8], first: int, lengths: NDArray[np.intp]) ->
     ranks = np.arange(len(words)) - (np.cumsum(counts) - counts)[words]
     contexts = contexts_of(part)
     places = ends % 16 * contexts.shape[1] + CONTEXT + ends // 16 * 16
-    allowances = np.clip((CONTEXT - lengths[ends]) // 6, 0, ALLOWANCE)
+    # One letter in six is alike by chance, and one in three where proteins are related.
+    beyond = np.maximum(BEFORE - ends, ends + CONTEXT - BEFORE - len(part))
+    allowances = np.clip(np.maximum(beyond // 12, (CONTEXT - lengths[ends]) // 6), 0, ALLOWANCE)
     has_more = (ranks % GROUP == 0) & (ranks + GROUP < counts[words])
     groups = np.zeros(GROUP * (1 + sizes.sum()), np.uint16)
     groups[GROUP * heads[words] + ranks] = places + allowances + MORE * has_more

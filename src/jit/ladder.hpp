@@ -3,8 +3,8 @@
 //
 // A widened rung is a variant and a level of care. Variants assume different values of the
 // registers that steer shuffles and shifts, and the last assumes none. With more care, a rung takes
-// more kinds of float. A loop that cannot be widened may have a speculation as its first. The last
-// rung is not widened, and runs anything.
+// more kinds of float. A rung that cannot be widened is a speculation, or else plain code. The last
+// rung is plain, and runs anything.
 #pragma once
 
 namespace synth::jit::ladder {

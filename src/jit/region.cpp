@@ -19,6 +19,7 @@ struct Scanned {
   bool goes_away = false;
   SlotSet reads;
   SlotSet writes;
+  FloatUse float_use;
   int node = -1;
 };
 
@@ -27,12 +28,14 @@ Scanned scan(IrMachine& m, const Text& text, u64 address) {
   m.values.fill(none);
   m.reads.reset();
   m.writes.reset();
+  m.float_use = {};
   const auto outcome = m.translate(address, text.at(address));
   m.flush();
   Scanned scanned{.falls_through = !outcome.interpret,
                   .ends_node = outcome.interpret,
                   .reads = m.reads,
-                  .writes = m.writes};
+                  .writes = m.writes,
+                  .float_use = m.float_use};
   if (outcome.target == none) return scanned;
   const Builder& b = m.builder();
   scanned.ends_node = true;
@@ -60,7 +63,7 @@ void drop_long_loops(std::map<u64, Scanned>& code, u64 entry) {
   }
 }
 
-std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse& float_use) {
+std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry) {
   Function scratch;
   Builder builder(scratch);
   builder.add_block(1);
@@ -79,7 +82,6 @@ std::map<u64, Scanned> explore(const Text& text, Mode mode, u64 entry, FloatUse&
     if (const auto it = code.find(start); it != code.end()) it->second.starts_node = true;
   }
   if (text.isa == Isa::spu) drop_long_loops(code, entry);
-  float_use = m.float_use;
   return code;
 }
 
@@ -201,12 +203,16 @@ void drop_distant_nodes(std::map<u64, Scanned>& code, const std::vector<Node>& n
 }  // namespace
 
 Region::Region(const Text& text, Mode mode, u64 entry) {
-  auto code = explore(text, mode, entry, float_use);
+  auto code = explore(text, mode, entry);
   // An entry in the middle of a loop would hide its structure. Its own head gets a region instead.
   if (code.begin()->first < entry && leads_back(code, entry))
-    code = explore({text.isa, entry, text.words.subspan((entry - text.base) / 4)}, mode, entry,
-                   float_use);
+    code = explore({text.isa, entry, text.words.subspan((entry - text.base) / 4)}, mode, entry);
   if (text.isa == Isa::spu) drop_distant_nodes(code, make_nodes(code, entry));
+  for (const auto& [address, scanned] : code) {
+    float_use.vmx |= scanned.float_use.vmx;
+    float_use.spu_single |= scanned.float_use.spu_single;
+    float_use.spu_double |= scanned.float_use.spu_double;
+  }
   nodes = make_nodes(std::move(code), entry);
   for (const Node& node : nodes) length += node.length;
 }

@@ -47,6 +47,9 @@ class Speculator {
 
   Function build() {
     const Slot budget = slot_of(machine::slot::budget);
+    const u64 head = body_.text().base;
+    const Edge give_up{.pc = b_.constant(head), .rung = ladder::narrow};
+    m_.leave_if(floats_.is_likely_to_fail, give_up);
     local_store_ = m_.get(machine::slot::local_store).in(b_);
     Edge enter{loop, {m_.read(budget), b_.constant(V128{})}};
     const Int left = {b_, b_.add_parameter(loop, false)};
@@ -79,7 +82,6 @@ class Speculator {
     const Condition goes_on = b_.condition((repeats & p::gt<s64>(Int(b_, next[0]), u64{0})).in(b_));
 
     b_.enter(end);
-    const u64 head = body_.text().base;
     const Int pc = p::select(repeats, head, head + body_.text().words.size_bytes());
     Edge keep{.writes = {{budget, next[0]}}, .pc = pc.in(b_), .cost = 0};
     for_each(body_.machine.writes, [&](Slot slot) {
@@ -92,7 +94,7 @@ class Speculator {
     f_.blocks[loop].taken = {loop, std::move(next)};
     f_.blocks[loop].next = {end};
     f_.blocks[end].condition = fails;
-    f_.blocks[end].taken = {.pc = b_.constant(head), .rung = ladder::narrow};
+    f_.blocks[end].taken = give_up;
     f_.blocks[end].next = std::move(keep);
     return std::move(f_);
   }

@@ -11,8 +11,11 @@ WatchedFloats::WatchedFloats(Builder& b, FloatUse use) : b_(b), has_doubles_(use
   if (!has_doubles_) return;
   b.function().hides_float_flags = true;
   const Vec status(b, b.append({.form = Form::read_fpscr, .vector = true}));
-  const Int in_both = p::extract<u32>(status, 1) & p::extract<u32>(status, 2);
-  inexact_is_news_ = p::eq(in_both & semantics::spu_inexact, u64{0});
+  const auto was_inexact = [&](int word) {
+    return p::ne(p::extract<u32>(status, word) & semantics::spu_inexact, u64{0});
+  };
+  inexact_is_news_ = (was_inexact(1) & was_inexact(2)) ^ 1;
+  is_likely_to_fail = was_inexact(1) ^ was_inexact(2);
 }
 
 void WatchedFloats::note(const Vec& size) {

@@ -27,6 +27,9 @@ class WatchedFloats {
   /// Not zero if a result or a flag so far could differ from the SPU's.
   Int failure();
 
+  /// Only one slot of doubles has been inexact, as in scalar code, and the host cannot tell which
+  /// is.
+  Int is_likely_to_fail;
   /// By size: words from which the largest result shows.
   std::map<int, Vec> greatest;
 

@@ -178,6 +178,7 @@ void Scheduler::nudge(Job& job) {
   Lock lock(mutex_);
   ring_alarms();
   if (Task* task = choose(job)) run(*task, lock);
+  changed_.notify_all();
 }
 
 void Scheduler::change(Job& job, const std::function<void()>& action) {

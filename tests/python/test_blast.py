@@ -103,6 +103,13 @@ def test_a_short_peptide_among_long_queries(blast, tmp_path):
     ]
 
 
+def test_each_diagonal_of_a_long_repeat_is_found_once(blast, tmp_path):
+    lines = found(blast, tmp_path, {"query": "Q" * 1200}, {"subject": "Q" * 1500})
+    diagonals = sorted(int(line[8]) - int(line[6]) for line in lines)
+    assert diagonals == list(range(diagonals[0], diagonals[-1] + 1))
+    assert diagonals[0] < -1150 and diagonals[-1] > 1450
+
+
 def test_more_segments_than_there_is_room_for(blast, tmp_path):
     lines = found(blast, tmp_path, {"query": "W" * 30}, {f"s{i}": "W" * 30 for i in range(400)})
     assert len(lines) > 8 * 1024

@@ -98,6 +98,8 @@ Ref Parts::repair(Ref ref) {
       body_[mask].is(Op::ne) && body_[mask].args == std::array{usual, usual, none} &&
       std::ranges::all_of(cold, [&](Ref each) { return body_[each].form == Form::primitive; });
   if (is_for_nans && ladder::care_of(request_.rung) > 0) return value(exact);
+  // No flag that the narrow rung could set would spare the next group its repair.
+  if (!is_for_nans && ladder::care_of(request_.rung) + 1 == ladder::levels) throw Unwidenable();
   if (!is_for_nans || !propagates(ref)) floats_.refuse({b_, value(mask)});
   return value(usual);
 }
