@@ -8,13 +8,6 @@ namespace {
 
 using namespace py::literals;
 
-py::dict to_dict(const Causes& causes) {
-  py::dict cycles;
-  for (std::size_t i = 0; i < cause_names.size(); ++i)
-    cycles[py::str(cause_names[i])] = causes.cycles[i];
-  return cycles;
-}
-
 /// A list of the class with that name.
 py::list list_of(const char* name, const auto& items, auto fields) {
   const py::object type = py::module_::import("synth._records").attr(name);
@@ -27,26 +20,33 @@ py::object wrap(Profile profile, const py::object& result) {
   for (Profile::Line& line : profile.lines) {
     if (line.where.file != nullptr) line.source = source_line(line.where);
   }
+  // Every instruction has such a dict, so all share their keys.
+  const std::vector<py::str> keys(cause_names.begin(), cause_names.end());
+  const auto to_dict = [&](const Causes& causes) {
+    py::dict cycles;
+    for (std::size_t i = 0; i < keys.size(); ++i) cycles[keys[i]] = causes.cycles[i];
+    return cycles;
+  };
   const auto name = [](Cause cause) { return cause_names[static_cast<std::size_t>(cause)]; };
   const Profile::Overheads& split = profile.overheads;
   const py::dict fields(
       "result"_a = result, "cycles"_a = profile.cycles, "seconds"_a = profile.seconds(),
       "causes"_a = to_dict(profile.causes), "interval"_a = profile.interval,
       "workers"_a = list_of("Worker", profile.workers,
-                            [](const Profile::Worker& w) {
+                            [&](const Profile::Worker& w) {
                               return py::make_tuple(w.name, w.cycles, w.instructions,
                                                     to_dict(w.causes), w.bytes_got, w.bytes_put,
                                                     w.timeline);
                             }),
       "instructions"_a = list_of("TimedInstruction", profile.instructions,
-                                 [](const auto& i) {
+                                 [&](const auto& i) {
                                    return py::make_tuple(i.program, i.address, to_text(i.symbol),
                                                          i.text, i.pipe, i.latency,
                                                          file_of(i.where), i.where.line, i.count,
                                                          to_dict(i.causes));
                                  }),
       "lines"_a = list_of("Line", profile.lines,
-                          [](const Profile::Line& l) {
+                          [&](const Profile::Line& l) {
                             return py::make_tuple(file_of(l.where), l.where.line, to_text(l.source),
                                                   l.count, to_dict(l.causes));
                           }),

@@ -94,9 +94,13 @@ void Scheduler::run(Task& task, Lock& lock) {
   Job& job = task.job;
   ready_.erase(std::ranges::find(ready_, &task));
   task.phase = Phase::running;
+  const bool is_left_over = ready_.empty() && running_ > 0;
   ++running_;
   lock.unlock();
   std::exception_ptr error = job.run_slice(task);
+  // It may be polling a peer whose thread the host has put on this same core.
+  if (is_left_over && task.core().has_alerted && task.core().status == machine::Status::running)
+    std::this_thread::yield();
   lock.lock();
   --running_;
   if (error) {
