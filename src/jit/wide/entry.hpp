@@ -30,7 +30,7 @@ class Entry {
   /// Returns what `make` builds in this block, wherever the builder is.
   auto ahead(auto make) {
     const auto [block, preheader] = b_.enter(0);
-    const auto made = make();
+    auto made = make();
     b_.enter(block, preheader);
     return made;
   }
