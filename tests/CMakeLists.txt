@@ -20,5 +20,11 @@ set_target_properties(synth_tests PROPERTIES CXX_COMPILER_LAUNCHER "")
 list(APPEND CMAKE_MODULE_PATH "${Catch2_DIR}")
 include(Catch)
 catch_discover_tests(synth_tests)
-add_test(NAME "engines agree without AVX-512" COMMAND synth_tests "[random]")
-set_tests_properties("engines agree without AVX-512" PROPERTIES ENVIRONMENT SYNTH_NO_AVX512=1)
+
+# On any other host, this would repeat the tests above.
+file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+if(has_avx512)
+  set(name "engines agree without AVX-512")
+  add_test(NAME ${name} COMMAND synth_tests "[random]")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT SYNTH_NO_AVX512=1 COST 100)
+endif()
