@@ -84,7 +84,10 @@ void bind_control(py::module_& module, py::class_<Stream>& stream) {
   py::class_<Block>(module, "Block", "A branch or a loop, for a `with` statement.")
       .def("__enter__", [](const Block& /*block*/) {})
       .def("__exit__", [](const Block& block, py::handle error, const py::args& /*details*/) {
-        if (error.is_none()) block.close();
+        if (!error.is_none()) return;
+        py::module_::import("synth._jumps")
+            .attr("refuse_jump")(py::handle(reinterpret_cast<PyObject*>(PyEval_GetFrame())));
+        block.close();
       });
   py::class_<Subroutine>(module, "Subroutine",
                          "Code that is emitted once and called from many places.")

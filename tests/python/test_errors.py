@@ -211,22 +211,64 @@ def test_offload_does_not_drop_assembled_code():
 
 
 @pytest.mark.parametrize("in_subroutine", [False, True])
-def test_a_python_return_under_if_is_warned_of(proc, isa, in_subroutine):
+def test_a_python_return_under_if_is_refused(isa, in_subroutine):
     c = isa.InstructionStream()
 
     def magnitude(x):
-        with c.if_(x > 0):
-            return x
-        return -x
+        with c.if_(x < 0):
+            return -x
+        return x
 
-    f = c.subroutine(np.int32)(magnitude) if in_subroutine else magnitude
-    c.ret(f(c.param("k", np.int32)))
-    with pytest.warns(SynthesisWarning, match="records nothing.* selb") as caught:
-        proc.execute(c, [-3])
-    assert [each.lineno for each in caught] == [magnitude.__code__.co_firstlineno + 1]
+    line = magnitude.__code__.co_firstlineno + 1
+    with pytest.raises(SynthesisError, match=rf"test_errors.py:{line}: .*`return`.*c\.ret"):
+        (c.subroutine(np.int32)(magnitude) if in_subroutine else magnitude)(c.param("k", np.int32))
 
 
-def test_a_python_continue_is_warned_of_and_an_empty_if_before_else_is_not(proc):
+def test_a_python_continue_after_staged_work_is_refused():
+    c = ppc.InstructionStream()
+    total = var(c, 0)
+    with pytest.raises(SynthesisError, match=r"c\.continue_\(\)"):
+        for i in syn_iter(c, 3):
+            with c.if_(i == 0):
+                total += 5
+            with c.else_(), c.if_(i == 1):
+                total += 7
+                continue
+            total += i
+
+
+def test_a_python_break_from_an_unrolled_search_is_refused():
+    c = ppc.InstructionStream()
+    a, found = c.array("a", np.int32), var(c, -1)
+    with pytest.raises(SynthesisError, match="`break`"):
+        for k in range(4):
+            with c.if_(a[k] == 7):
+                found.v = k
+                break
+
+
+def test_python_jumps_that_skip_nothing_or_depend_on_python_are_kept(proc):
+    c = ppc.InstructionStream()
+    total = var(c, 0)
+
+    def add(amount):
+        with c.if_(total < 100):
+            total.v += amount
+            return total
+
+    for k in range(4):
+        with c.if_(total >= 0):
+            total += 10
+            if k == 1:
+                continue
+        with c.if_(total >= 0):
+            add(k)
+            continue
+    c.ret(total)
+    assert proc.execute(c) == 45
+
+
+def test_an_empty_branch_is_warned_of_unless_an_else_follows(proc):
     c = ppc.InstructionStream()
     total = var(c, 0)
     with c.if_(total > 0):
@@ -234,11 +276,9 @@ def test_a_python_continue_is_warned_of_and_an_empty_if_before_else_is_not(proc)
     with c.else_():
         total += 1
     proc.compile(c)
-    for i in syn_iter(c, 3):
-        with c.if_(i == 1):
-            continue
-        total += i
-    with pytest.warns(SynthesisWarning, match=r"c\.continue_\(\)"):
+    with c.if_(total == 1):
+        pass
+    with pytest.warns(SynthesisWarning, match="records nothing.* selb"):
         proc.compile(c)
 
 
