@@ -63,11 +63,19 @@ class Marker {
     for (const Write& write : edge.writes) mark({write.value});
   }
 
+  /// The host's flag for that stands in for the guest's, whether or not the result is used.
+  [[nodiscard]] bool may_be_inexact(const Instr& instr) const {
+    const bool is_arithmetic =
+        instr.form == Form::primitive && prim::is_float(instr.lane) && instr.op <= Op::fma;
+    return !function_.hides_float_flags &&
+           (is_arithmetic || instr.is(Op::to_float) || instr.is(Op::from_integer));
+  }
+
   bool mark_effects(const std::vector<Ref>& list) {
     bool any = false;
     for (const Ref ref : list) {
       const Instr& instr = function_[ref];
-      if (!instr.has_result() || instr.form == Form::call || instr.is(Op::from_integer) ||
+      if (!instr.has_result() || instr.form == Form::call || may_be_inexact(instr) ||
           (instr.has_cold_list() && mark_effects(function_.cold[instr.number]))) {
         mark({ref});
         any = true;

@@ -40,8 +40,7 @@ Vec checked(IrMachine& m, FloatOp op, const Vec& result, const std::array<Vec, 3
     return m.repair(result, not_finite() | (p::and_not(tiny, no_product) & is_news), exact);
   };
   // All lanes hold the same number, which is ordinary if the top two bits of its exponent differ.
-  const V128 top_bits = all<p::Bits<T>>(u64{3} << (8 * sizeof(T) - 3));
-  if (is_plain) return m.repair(result, top_bits, look_closer, Alarm::all_or_none);
+  if (is_plain) return m.repair(result, exponent_top<T>(), look_closer, Alarm::all_or_none);
   return m.repair(result, p::and_not(ordinary_flag<T>(), ordinary_bit<T>(result)) | always,
                   look_closer);
 }
@@ -209,7 +208,7 @@ Vec IrMachine::spu_double(SpuDoubleOp op, const Vec& a, const Vec& b, const Vec&
     if (!sums) extremes = extremes | moderation<f64>(y);
     if (op != SpuDoubleOp::mul) extremes = extremes | moderation<f64>(z);
     // Each test is slower than the one before, and lets more pass.
-    const Vec immoderate = extremes & immoderate_flags<f64>();
+    const Vec immoderate = extremes & exponent_top<f64>();
     return repair(result, immoderate | was_exact, [&] {
       const Vec product = p::mul<f64>(x, y);
       const Vec rounded = ~is_zero<f64>(p::fma<f64>(x, y, product ^ signs<f64>())) |

@@ -38,12 +38,12 @@ Vec ordinary_bit(const Vec& x) {
   return prim::add<prim::Bits<T>>(x, prim::all<prim::Bits<T>>(u64{1} << (8 * sizeof(T) - 3)));
 }
 
-/// A moderate float has an exponent in the middle quarter.
+/// The top two bits of the exponent.
 template <class T>
-V128 immoderate_flags() {
+V128 exponent_top() {
   return prim::all<prim::Bits<T>>(u64{3} << (8 * sizeof(T) - 3));
 }
-/// Those flags are clear in the moderate lanes.
+/// A moderate float has an exponent in the middle quarter. Those bits are clear in its lanes.
 template <class T>
 Vec moderation(const Vec& x) {
   return prim::add<prim::Bits<T>>(x, prim::all<prim::Bits<T>>(u64{5} << (8 * sizeof(T) - 4)));

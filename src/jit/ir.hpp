@@ -166,6 +166,19 @@ struct Function {
   const Instr& operator[](Ref ref) const { return instrs[ref]; }
 };
 
+/// Whether each byte of a vector is sure to be all ones or all zeros.
+inline bool has_whole_bytes(const Function& f, Ref ref, int depth = 6) {
+  const Instr& instr = f[ref];
+  const auto holds_for = [&](int i) {
+    return depth > 0 && has_whole_bytes(f, instr.args[i], depth - 1);
+  };
+  if (instr.form == Form::constant) return prim::gt<s8>(V128{}, instr.constant) == instr.constant;
+  if (instr.form == Form::copy || instr.form == Form::spread) return holds_for(0);
+  if (instr.form != Form::primitive) return false;
+  return prim::is_comparison(instr.op) ||
+         (instr.op >= Op::and_ && instr.op <= Op::and_not && holds_for(0) && holds_for(1));
+}
+
 /// What a primitive gives for these operands. A scalar is the low host doubleword.
 inline V128 evaluate(const Function& f, const Instr& instr, const std::array<V128, 3>& x) {
   const auto low = [&](int i) { return x[i].lanes<u64>()[0]; };

@@ -13,7 +13,6 @@ std::unique_ptr<LoopBody> LoopBody::find(const Text& text, Mode mode, u64 head,
                                          bool unguarded_floats, const Constants& constants) {
   for (u64 end = head + 4 * max_length;;) {
     auto body = std::make_unique<LoopBody>(text.isa, mode);
-    body->builder.add_block(1);
     body->machine.unguarded_floats = unguarded_floats;
     for (const auto& [slot, value] : constants)
       body->machine.values[slot] = body->builder.constant(value);
@@ -21,6 +20,13 @@ std::unique_ptr<LoopBody> LoopBody::find(const Text& text, Mode mode, u64 head,
     if (body->ahead_.empty()) return body;
     end = head + body->text_.words.size_bytes();  // only now is it known which branches leave
   }
+}
+
+std::unique_ptr<LoopBody> LoopBody::find_shortest_way(const Text& loop, Mode mode) {
+  auto body = std::make_unique<LoopBody>(loop.isa, mode);
+  body->skips_ = body->machine.unguarded_floats = true;
+  if (!body->translate(loop, loop.base, loop.base + loop.words.size_bytes())) return nullptr;
+  return body;
 }
 
 void LoopBody::join(const Arrival& arrival, bool is_first) {
@@ -97,6 +103,12 @@ bool LoopBody::translate(const Text& text, u64 head, u64 end) {
     if (target >= end) {
       exits.push_back((reached & taken).in(builder));
       has_breaks = true;
+      continue;
+    }
+    has_inner_branches = true;
+    if (skips_) {
+      if (std::exchange(falls_in, true)) exits.push_back((taken ^ 1).in(builder));
+      at = target - 4;
       continue;
     }
     ahead_.emplace(target, Arrival{(reached & taken).in(builder), machine.values});

@@ -28,7 +28,11 @@ class LoopBody {
                                         bool unguarded_floats = false,
                                         const Constants& constants = {});
 
-  LoopBody(Isa isa, Mode mode) : machine(builder, isa, mode) {}
+  /// The same for a loop's own words, on the guess that its inner branches are taken. What they
+  /// skip is an exit. Floats are unguarded.
+  static std::unique_ptr<LoopBody> find_shortest_way(const Text& loop, Mode mode);
+
+  LoopBody(Isa isa, Mode mode) : machine(builder, isa, mode) { builder.add_block(1); }
 
   const Instr& operator[](Ref ref) const { return function[ref]; }
   /// The loop's own words.
@@ -44,6 +48,7 @@ class LoopBody {
   /// The flags that end the loop early or may fault. The rest of the body takes them to be clear.
   std::vector<Ref> exits;
   bool has_breaks = false;
+  bool has_inner_branches = false;
   SlotSet written_before_exits;  // some of these, under a condition
   /// The loop goes on while this holds. Its two sides come `closing` nearer in each iteration.
   Condition repeats{};
@@ -62,6 +67,7 @@ class LoopBody {
   void join(const Arrival& arrival, bool is_first);
   bool find_count(Ref taken);
 
+  bool skips_ = false;
   Text text_{};
   std::multimap<u64, Arrival> ahead_;
 };

@@ -141,6 +141,10 @@ class Translator {
         own_loop_ == nullptr ? LoopBody::find(text_, m_.mode(), node.address) : nullptr;
     LoopBody* const body = own_loop_ != nullptr ? &own_loop_->body : found.get();
     if (found) leave_if_long(n, *found);
+    // A widened loop may have handed over for one rare branch.
+    constexpr u64 until_next_try = 256;
+    if (own_loop_ != nullptr && own_loop_->is_tail && body->has_inner_branches)
+      leave_after(n, until_next_try);
     start.deferred = worth_deferring(node);
     m_.deferred = start.deferred;
     for_each(m_.deferred, [&](Slot slot) { m_.read(slot); });

@@ -82,10 +82,12 @@ auto multiply_low_halves(const auto& a, const auto& b) {
   return p::mul<T>(low_half<T>(a), low_half<T>(b));
 }
 
+auto exponent_of(const auto& x) { return p::shr<u32>(x, all<u32>(23)) & all<u32>(0xFF); }
+
 /// Each float times 2^scale, as a magnitude truncated to 32 bits, and the lanes where it needs
 /// more. Exponent 0 is zero, and exponent 255 is an ordinary one.
 auto scaled_magnitude(const auto& x, int scale) {
-  const auto exponent = p::shr<u32>(x, all<u32>(23)) & all<u32>(0xFF);
+  const auto exponent = exponent_of(x);
   const auto zero = p::eq<u32>(exponent, V128{});
   const auto count = p::sub<u32>(all<u32>(158 - scale), exponent);
   const auto size = p::shr<u32>(p::shl<u32>(x, all<u32>(8)) | all<u32>(0x80000000), count);

@@ -58,7 +58,7 @@ u32 line_through(u32 index, auto curve) {
 EstimateTable make_table(bool of_roots) {
   const FloatMode float_mode;
   std::array<std::array<V128::Lanes<u8>, 4>, 3> planes{};
-  for (u32 i = 0; i < 64; ++i) {
+  for (u32 i = 0; i < (of_roots ? 64 : 32); ++i) {
     // A root's entry depends on the exponent's low bit too.
     const u32 entry = line_through(
         i % 32, [&](f64 x) { return 2 / (of_roots ? std::sqrt(i < 32 ? 2 * x : x) : x); });

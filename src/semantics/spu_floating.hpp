@@ -43,8 +43,6 @@ void fcmgt(auto& m, int rt, int ra, int rb) {
 
 // Estimates
 
-auto exponent_of(const auto& x) { return p::shr<u32>(x, all<u32>(23)) & all<u32>(0xFF); }
-
 /// `rest` gives the sign and the exponent, and the table the fraction. A zero gives exponent 255.
 template <class M>
 void estimate(M& m, int rt, const typename M::Vec& x, bool of_roots, const typename M::Vec& rest) {

@@ -71,7 +71,11 @@ void RandomLoop::add_iteration() {
         break;
       }
       case 2:
-      case 3: data_ < Data::vectors ? add_branch() : add_operation(); break;
+      case 3:
+        data_ < Data::vectors               ? add_branch()
+        : isa_ == Isa::ppc&& seed_ % 4 == 0 ? add_vector_break()
+                                            : add_operation();
+        break;
       default: add_operation();
     }
   }
@@ -153,7 +157,7 @@ void RandomLoop::add_operation() {
 
 void RandomLoop::add_branch() {
   const int changed = defined_.back();
-  const int other = source();
+  const int other = below(4) == 0 ? totals + 3 : source();
   add(data_ != Data::integers ? ppc::fcmpu(0, changed, other)
                               : pick({ppc::cmpd(changed, other), ppc::cmpw(changed, other),
                                       ppc::cmpld(changed, other), ppc::cmplw(changed, other)}));
@@ -165,7 +169,11 @@ void RandomLoop::add_branch() {
   const auto branch = std::ssize(words);
   add(pick({ppc::blt(0), ppc::bge(0), ppc::bne(0), ppc::bgt(0), ppc::bso(0)}));
   const std::vector<int> outside = defined_;
-  switch (below(6)) {
+  switch (below(7)) {
+    case 4:  // a record, and where it was set
+      add(data_ == Data::integers ? ppc::mr(totals + 3, changed) : ppc::fmr(totals + 3, changed));
+      add(ppc::mr(totals + 2, counter));
+      break;
     case 0: add(ppc::addi(totals + 2, totals + 2, 1)); break;
     case 1: add_operation(); [[fallthrough]];
     case 2: add_access(below(4), true); break;
@@ -176,6 +184,18 @@ void RandomLoop::add_branch() {
   }
   defined_ = outside;
   words[branch] |= 4 * (std::ssize(words) - branch);
+}
+
+void RandomLoop::add_vector_break() {
+  constexpr int all_hold = 24, none_holds = 26;
+  const int tested = defined_.back();
+  const int other = source();
+  const int mask = target();
+  add(pick({vmx::vcmpequw_rc(mask, tested, other), vmx::vcmpeqfp_rc(mask, tested, other),
+            vmx::vcmpgtub_rc(mask, tested, other)}));
+  breaks_.push_back(std::ssize(words));
+  add(pick({ppc::bc(4, none_holds, 0), ppc::bc(4, none_holds, 0), ppc::bc(4, all_hold, 0),
+            ppc::bc(12, all_hold, 0)}));
 }
 
 void RandomLoop::add_doubleword_total(int total, int term) {

@@ -31,6 +31,7 @@ class RandomLoop {
   void add_access(int stream, bool store);
   void add_operation();
   void add_branch();
+  void add_vector_break();
   void add_total(int total);
   void add_doubleword_total(int total, int term);
   void close_loop(std::ptrdiff_t top);

@@ -68,7 +68,7 @@ void Dependences::find_forwarding() {
   }
 }
 
-void Dependences::check_exits() const {
+void Dependences::check_exits() {
   const bool has_exits = !body_.exits.empty();
   for (const LoopBody::Step& step : body_.steps) {
     // Only a narrow iteration stores to a fixed address, and another thread may end the loop.
@@ -82,8 +82,10 @@ void Dependences::check_exits() const {
     const Instr& instr = body_[ref];
     const int source = instr.form == Form::load ? forwarded[step_of(ref)] : -1;
     rounds[ref] =
-        instr.form == Form::guest_float || (source >= 0 && rounds[body_.steps[source].value]) ||
+        (instr.form == Form::guest_float && instr.number >= 0) ||
+        (source >= 0 && rounds[body_.steps[source].value]) ||
         std::ranges::any_of(instr.args, [&](Ref arg) { return arg != none && rounds[arg]; });
+    exits_first |= rounds[ref];
   }
   if (std::ranges::any_of(body_.exits, [&](Ref flag) { return rounds[flag]; })) throw Unwidenable();
 }

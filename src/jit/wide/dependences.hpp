@@ -71,6 +71,8 @@ class Dependences {
   [[nodiscard]] bool escapes(Ref ref) const { return escapes_.contains(ref) || !propagates(ref); }
 
   std::vector<Carried> carried;
+  /// Whether a group must test its exits before its arithmetic, which would raise flags.
+  bool exits_first = false;
   /// For each step: if it loads what this iteration has stored, the step that did; or else -1.
   std::vector<int> forwarded;
   /// What must be computed even if nothing uses it, for the flags that it may raise.
@@ -82,7 +84,7 @@ class Dependences {
   void find_carried();
   void trace_sources();
   void find_propagation();
-  void check_exits() const;
+  void check_exits();
   /// The flag under which `ref` is not the old value, and what it is then.
   std::optional<std::pair<Ref, Ref>> split(const Carried& own, Ref ref);
   bool is_last(Carried& candidate);

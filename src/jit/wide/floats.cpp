@@ -39,7 +39,7 @@ Vec is_ordinary(const Vec& x) {
 }
 template <class T>
 Vec is_moderate(const Vec& x) {
-  return p::eq<p::Bits<T>>(moderation<T>(x) & immoderate_flags<T>(), V128{});
+  return p::eq<p::Bits<T>>(moderation<T>(x) & exponent_top<T>(), V128{});
 }
 
 }  // namespace
@@ -60,8 +60,9 @@ Vec Floats::status(int size) {
 
 void Floats::refuse(const Vec& mask) {
   if (!refusals_.insert(mask.in(b_)).second) return;
-  Vec& refused = refused_[size_of(mask)];
-  refused = refused | mask;
+  Refused& own = refused_[size_of(mask)];
+  Vec& total = has_whole_bytes(b_.function(), mask.in(b_)) ? own.signs : own.bits;
+  total = total | mask;
 }
 
 template <class T>
@@ -75,10 +76,11 @@ void Floats::close(int size) {
   using Limits = std::numeric_limits<T>;
   const auto judge = [&](const Totals& totals, auto verdict) {
     if (const auto found = totals.find({size, p::lane_of<T>()}); found != totals.end())
-      refuse(verdict(found->second));
+      refused_[size].signs = refused_[size].signs | verdict(found->second);
   };
   judge(any_carry_, [](const Vec& x) { return x & signs<T>(); });
-  judge(all_ordinary_, [](const Vec& x) { return p::and_not(ordinary_flag<T>(), x); });
+  judge(all_ordinary_,
+        [](const Vec& x) { return p::and_not(signs<T>(), p::add<p::Bits<T>>(x, x)); });
   judge(largest_, [](const Vec& x) { return p::eq<T>(x, all<T>(Limits::infinity())); });
   const V128 least_ordinary = all<p::Bits<T>>(u64{1} << (8 * sizeof(T) - 3));
   judge(smallest_, [&](const Vec& x) { return p::gt<T>(least_ordinary, x); });
@@ -91,11 +93,8 @@ std::vector<Int> Floats::failures() {
   }
   for (const auto& [size, greatest] : greatest_) refuse(is_beyond_range(greatest));
   std::vector<Int> failed;
-  for (const auto& [size, mask] : refused_) {
-    const Instr& instr = b_[mask.in(b_)];
-    const bool has_whole_lanes = instr.form == Form::primitive && p::is_comparison(instr.op);
-    failed.push_back(p::sign_bits(has_whole_lanes ? mask : p::ne<u32>(mask, V128{})));
-  }
+  for (const auto& [size, own] : refused_)
+    failed.push_back(p::sign_bits(own.signs | p::ne<u32>(own.bits, V128{})));
   return failed;
 }
 

@@ -47,6 +47,10 @@ class Floats {
 
  private:
   using Totals = std::map<std::pair<int, Lane>, Vec>;
+  struct Refused {
+    Vec signs;  // in which the sign of any byte counts
+    Vec bits;   // and any bit
+  };
 
   [[nodiscard]] bool is_known(const Vec& x) const { return ordinary_.contains(x.in(b_)); }
   [[nodiscard]] bool is_not_small(const Vec& x) const {
@@ -102,7 +106,7 @@ class Floats {
   std::set<Ref> quiet_;     // no signalling NaN
   std::set<Ref> refusals_;
 
-  std::map<int, Vec> refused_;  // by size
+  std::map<int, Refused> refused_;  // by size
   Totals all_ordinary_;
   Totals any_carry_;  // out of an exponent
   Totals largest_;

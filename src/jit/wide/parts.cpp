@@ -138,6 +138,18 @@ void Parts::store(int step, Ref value) {
   }
 }
 
+/// Only for an exit that any one lane of a comparison can cause.
+Ref Parts::lanes_where(Ref flag, std::optional<int> size) {
+  const Instr& test = body_[flag];
+  if (size || !test.is(Op::ne) || !body_[test.args[0]].is(Op::sign_bits) ||
+      body_[test.args[1]].form != Form::constant)
+    throw Unwidenable();
+  const u64 usual = body_[test.args[1]].scalar();
+  if (usual != 0 && usual != 0xFFFF) throw Unwidenable();
+  const Vec mask(b_, at_full_size(value(body_[test.args[0]].args[0])));
+  return (usual == 0 ? mask : ~mask).in(b_);
+}
+
 Ref Parts::start(const Carried& carried) {
   const Ref initial = entry_.initial(carried.slot);
   if (carried.kind == Kind::serial) return initial;

@@ -17,6 +17,7 @@ class Parts final : public Widener {
   void compute_effect(Ref ref) override { value(ref); }
   Ref stored_value(int step) override;
   void store(int step, Ref value) override;
+  Ref lanes_where(Ref flag, std::optional<int> size) override;
   Ref start(const Carried& carried) override;
   Ref advance(const Carried& carried) override {
     return at_full_size(reordered(carried, value(carried.next)));

@@ -49,25 +49,23 @@ bool works_on_vectors(const LoopBody& body) {
                              [](const auto& step) { return step.access.log_size == 4; });
 }
 
-}  // namespace
-
-std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& core, int rung,
-                              int vector_size) {
-  auto body = LoopBody::find(loop, mode, loop.base, true);
+std::optional<Function> widen(std::unique_ptr<LoopBody> body, wide::Request request) {
   if (!body || !wide::is_plain(*body)) return std::nullopt;
-  wide::Request request{core, rung, vector_size};
+  const machine::State& state = request.core.state;
   const bool on_vectors = works_on_vectors(*body);
-  if (on_vectors && !body->exits.empty()) return std::nullopt;
+
+  if (body->machine.isa() == Isa::spu && !body->exits.empty()) return std::nullopt;
   if (on_vectors && request.may_specialise()) {
-    request.constants = find_steering(*body, core.state);
+    request.constants = find_steering(*body, state);
     if (!request.constants.empty())
-      body = LoopBody::find(loop, mode, loop.base, true, request.constants);
+      body = LoopBody::find(body->text(), body->machine.mode(), body->text().base, true,
+                            request.constants);
     if (!body) return std::nullopt;
   }
-  request.trips = trips_left(*body, core.state);
+  request.trips = trips_left(*body, state);
   try {
     const wide::Dependences dependences(*body, on_vectors,
-                                        request.may_specialise() ? &core.state : nullptr);
+                                        request.may_specialise() ? &state : nullptr);
     if (on_vectors) return wide::Parts(*body, dependences, request).build();
     for (int lane_size = wide::Lanes::least_size(*body);; lane_size *= 2) {
       try {
@@ -79,6 +77,17 @@ std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& 
   } catch (const wide::Unwidenable&) {
     return std::nullopt;
   }
+}
+
+}  // namespace
+
+std::optional<Function> widen(const Text& loop, Mode mode, const machine::Core& core, int rung,
+                              int vector_size) {
+  const wide::Request request{core, rung, vector_size};
+  auto body = LoopBody::find(loop, mode, loop.base, true);
+  const bool may_skip = body && body->has_inner_branches && !works_on_vectors(*body);
+  if (auto whole = widen(std::move(body), request); whole || !may_skip) return whole;
+  return widen(LoopBody::find_shortest_way(loop, mode), request);
 }
 
 }  // namespace synth::jit

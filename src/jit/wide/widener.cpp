@@ -23,7 +23,7 @@ int choose_copies(const Dependences& dependences, const LoopBody& body, const Re
   const int factor = dependences.rolling.factor;
   const int length = body.length() / factor;
   const bool interleaves =
-      request.may_specialise() && body.exits.empty() &&
+      request.may_specialise() && !dependences.exits_first &&
       request.trips * factor >= long_loop * count &&
       std::ranges::count(dependences.carried, Kind::serial, &Carried::kind) == 0;
   const int most = length > 200 ? 1 : length > 28 || request.vector_size < 64 ? 2 : 4;
@@ -192,6 +192,8 @@ void Widener::compute_group(States& states) {
   }
   const auto own = [&](Slot slot) -> Ref& { return states[slot][copy_ % states[slot].size()]; };
   for (const Carried& carried : dependences_.carried) states_[carried.slot] = own(carried.slot);
+  for (const Ref flag : body_.exits) exiting_ = exiting_ | Vec(b_, lanes_where(flag, std::nullopt));
+  if (dependences_.exits_first) give_up_if(std::exchange(exiting_, {}));
   const auto compute = [&](bool serial) {
     for (const Ref ref : dependences_.effects) {
       if (dependences_.is_serial(ref) == serial) compute_effect(ref);
@@ -282,9 +284,6 @@ Function Widener::build() {
       enter.args.push_back(initial);
     }
   }
-  Vec exiting;
-  for (const Ref flag : body_.exits) exiting = exiting | Vec(b_, lanes_where(flag, std::nullopt));
-  give_up_if(exiting);
   States after = before;
   const int compute_block = b_.block();
   std::vector<std::size_t> starts;
@@ -293,6 +292,7 @@ Function Widener::build() {
     compute_group(after);
   }
   if (b_.block() == compute_block) interleave(function_, compute_block, starts);
+  give_up_if(exiting_);
   if (watched_) bail_out_if(watched_->failure(), Reason::failed);
   for (const Int& failed : floats_.failures()) bail_out_if(failed, Reason::failed);
   for (const Store& own : stores_) commit(own);

@@ -120,6 +120,7 @@ class Widener {
   std::map<std::pair<Ref, Lane>, Ref> chain_values_;
   std::map<Slot, Ref> states_;
   std::map<s64, Ref> offsets_;  // streams with one step share one
+  Vec exiting_;
   std::vector<Store> stores_;
   std::vector<Bail> bails_;
 };

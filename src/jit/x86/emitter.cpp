@@ -231,8 +231,8 @@ class Emitter {
         case Form::spread:
         case Form::part:
         case Form::with_part:
-        case Form::slide:
-        case Form::resize: emit_rearrangement(a_, o_, f_, ref); break;
+        case Form::slide: emit_rearrangement(a_, o_, f_, ref); break;
+        case Form::resize: emit_resize(ref); break;
         case Form::choose:
         case Form::guest_float:
         case Form::constant:
@@ -272,6 +272,14 @@ class Emitter {
     ax::Mem from = address(f_[ref]);
     from.setSize(prim::size_of(f_[ref].lane));
     a_.emit(broadcast_instruction(f_[ref].lane), o_.vector_target(ref), from);
+    o_.finish(ref, o_.vector_target(ref));
+  }
+
+  void emit_resize(Ref ref) {
+    const Instr& source = f_[f_[ref].args[0]];
+    if (!source.folded || source.form != Form::load) return emit_rearrangement(a_, o_, f_, ref);
+    a_.emit(resize_instruction(f_[ref].lane, f_[ref].number), o_.vector_target(ref),
+            address(source));
     o_.finish(ref, o_.vector_target(ref));
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "jit/x86/passes.hpp"
 #include "jit/x86/uses.hpp"
@@ -45,6 +46,7 @@ class Folder {
         f_.instrs[instr.args[0]].folded = true;
     });
     for_each_list(f_, [&](std::vector<Ref>& list) {
+      fold_extended_loads(list);
       std::erase_if(list, [&](Ref ref) { return f_[ref].folded; });
     });
   }
@@ -63,6 +65,20 @@ class Folder {
       list[i - 1] = none;
     }
     std::erase(list, none);
+  }
+
+  /// An extension from memory spares the host a shuffle.
+  void fold_extended_loads(const std::vector<Ref>& list) {
+    std::set<Ref> loads;  // since the last store
+    for (const Ref ref : list) {
+      const Instr& instr = f_[ref];
+      if (instr.form == Form::load && is_private_[ref]) loads.insert(ref);
+      if (!instr.has_result() && instr.form != Form::prefetch) loads.clear();
+      if (instr.form != Form::resize || !loads.contains(instr.args[0])) continue;
+      Instr& load = f_.instrs[instr.args[0]];
+      load.folded = load.size < instr.size &&
+                    load.size * instr.number == instr.size * prim::size_of(instr.lane);
+    }
   }
 
   [[nodiscard]] bool is_zero(Ref ref) const {

@@ -52,10 +52,18 @@ class Legalizer {
     if (instr.form != Form::primitive || !instr.vector || instr.op == Op::splat) return true;
     if (p::is_float(instr.lane)) return instr.op != Op::widen && instr.op != Op::narrow;
     if (instr.op == Op::and_not || lane_instruction(instr.op, instr.lane) != 0) return true;
-    if (instr.op == Op::select) return has_avx512();
+    if (instr.op == Op::select) return has_avx512() || may_blend(instr);
     if (p::is_comparison(instr.op)) return f_.vector_size == 64;
     return shift_instruction(instr.op, instr.lane) != 0 &&
            uniform_count(f_[instr.args[1]], instr.lane);
+  }
+
+  /// Zeros or ones on one side make a single bitwise operation.
+  [[nodiscard]] bool may_blend(const Instr& select) const {
+    const auto is_trivial = [&](Ref ref) {
+      return b_.is_constant(ref) && has_whole_bytes(f_, ref);
+    };
+    return has_whole_bytes(f_, select.args[0]) && std::ranges::none_of(select.args, is_trivial);
   }
 
   Ref emit(Op op, Lane lane, Ref a, Ref b = none) {

@@ -106,6 +106,7 @@ asmjit::Imm comparison_predicate(const Instr& comparison);
 void emit_scalar(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 void emit_vector(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 
+asmjit::InstId resize_instruction(Lane from, int to);
 void emit_rearrangement(ax::Assembler& a, Operands& operands, const Function& f, Ref ref);
 
 }  // namespace synth::jit::x86

@@ -2,7 +2,6 @@
 #include "jit/x86/operands.hpp"
 
 namespace synth::jit::x86 {
-namespace {
 
 namespace Inst = ax::Inst;
 
@@ -22,8 +21,6 @@ asmjit::InstId resize_instruction(Lane from, int to) {
   }};
   return ids[static_cast<int>(from)][std::countr_zero(static_cast<unsigned>(to))];
 }
-
-}  // namespace
 
 void emit_rearrangement(ax::Assembler& a, Operands& operands, const Function& f, Ref ref) {
   const Instr& instr = f[ref];

@@ -47,6 +47,8 @@ class VectorEmitter {
       case Op::splat: return splat();
       case Op::and_not: return into(Inst::kIdVpandn, in_register(y_, vector_scratch), source(x_));
       case Op::select:
+        if (!has_avx512())
+          return into(Inst::kIdVpblendvb, in_register(z_, vector_scratch2), source(y_), first());
         return f_[x_].folded && f_[x_].form == Form::primitive ? blend() : logic(0xCA);
       case Op::fma: return fma();
       case Op::sqrt: return into(single_ ? Inst::kIdVsqrtps : Inst::kIdVsqrtpd, source(x_));
