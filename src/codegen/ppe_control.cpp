@@ -10,6 +10,7 @@ namespace {
 // Values of a conditional branch's BO field, and a condition field's bits.
 constexpr int if_clear = 4, if_set = 12, if_counter_left = 16;
 constexpr int less_bit = 0, greater_bit = 1, equal_bit = 2;
+constexpr int no_lane_equal_bit = 4 * 6 + 2;
 /// A trap's TO field: unsigned greater, or equal.
 constexpr int if_not_below = 5;
 
@@ -83,6 +84,10 @@ void PpeSelector::branch_on(ValueId condition, bool wanted, Label target) {
   const Value& value = tree[condition];
   if (kernel::is_comparison(value.op)) {
     emit(ppc::bc(wanted ? if_set : if_clear, compare(value), target));
+  } else if (value.op == Op::all) {
+    const Reg mask = reg(value.args[0]);
+    make(vmx::vcmpequw_rc, mask, constant_words({}));
+    emit(ppc::bc(wanted ? if_set : if_clear, no_lane_equal_bit, target));
   } else if (fuses_with_branch(tree, condition)) {
     const bool decisive = value.op == Op::or_;
     const Label past = code.new_label();

@@ -101,7 +101,7 @@ ValueId negated(const Tree& tree, ValueId id) {
 bool fuses_with_branch(const Tree& tree, ValueId id) {
   const Value& value = tree[id];
   if (value.type.dtype != DType::boolean) return false;
-  if (negated(tree, id) != none) return true;
+  if (negated(tree, id) != none || value.op == Op::all) return true;
   if (tree.isa == Isa::spu) return false;  // its branches cost more than its masks
   const auto compares = [&](ValueId part) {
     return is_comparison(tree[negated(tree, part) != none ? negated(tree, part) : part].op);

@@ -7,10 +7,6 @@
 
 namespace synth::codegen {
 
-constexpr bool is_bitwise(kernel::Op op) {
-  return op >= kernel::Op::and_ && op <= kernel::Op::xor_;
-}
-
 /// `x` if the value is the scalar bool `~x`, or else none.
 kernel::ValueId negated(const kernel::Tree& tree, kernel::ValueId id);
 

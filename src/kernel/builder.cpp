@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernel/node.hpp"
 #include "support/bytes.hpp"
 
 namespace synth::kernel {
@@ -187,6 +188,12 @@ void Builder::add(decltype(Statement::what) what) {
 void Builder::add(Loop loop) {
   tree.loops.push_back(std::move(loop));
   add(For{static_cast<int>(tree.loops.size()) - 1});
+}
+
+void Builder::check(Node index, Node extent, std::string message, std::string array) {
+  if (always_holds(index.id(), extent.id())) return;
+  tree.messages.push_back({std::move(message), std::move(array)});
+  add(Check{index.id(), extent.id(), static_cast<int>(tree.messages.size()) - 1});
 }
 
 int Builder::add_raw(std::uint32_t word) {

@@ -8,6 +8,8 @@
 
 namespace synth::kernel {
 
+class Node;
+
 class Builder {
  public:
   /// With `optimise`, equal values are shared, and a pure one goes in the outermost block that has
@@ -34,6 +36,8 @@ class Builder {
   [[nodiscard]] bool always_holds(ValueId index, ValueId extent) const;
   void add(decltype(Statement::what) what);
   void add(Loop loop);
+  /// Faults with the message unless 0 <= index < extent.
+  void check(Node index, Node extent, std::string message, std::string array = {});
   /// These return the instruction's index.
   int add_raw(const Instruction& instruction) {
     tree.raw.whole.push_back({tree.raw.size(), instruction});
@@ -90,6 +94,7 @@ class Builder {
   ValueId place(const Value& value, BlockId home);
   // In fold.cpp
   ValueId fold(Value& value);
+  ValueId fold_extraction(const Value& value);
   ValueId fold_conversion(const Value& value);
   ValueId fold_integers(const Value& value);
   ValueId fold_shift(const Value& value, std::uint64_t count);

@@ -1,13 +1,12 @@
 // The Builder's algebra. It never touches float arithmetic, which must round as the guest does.
 #include "kernel/builder.hpp"
 #include "kernel/node.hpp"
+#include "support/bytes.hpp"
 
 namespace synth::kernel {
 namespace {
 
-bool commutes(Op op) {
-  return op == Op::add || op == Op::mul || (op >= Op::and_ && op <= Op::xor_) || op == Op::equal;
-}
+bool commutes(Op op) { return op == Op::add || op == Op::mul || is_bitwise(op) || op == Op::equal; }
 
 std::optional<std::uint64_t> evaluate(Op op, Scalar a, Scalar b) {
   const auto less = [](Scalar x, Scalar y) {
@@ -60,10 +59,10 @@ ValueId Builder::fold_conversion(const Value& value) {
   if (from.op == Op::convert && is_integer(type(from.args[0]).dtype))
     return Node(*this, from.args[0]).as(dtype).id();
   // The low bits of these depend only on the low bits of their arguments, and an SPU is slow at 64.
-  const bool low_bits = from.op <= Op::mul
-                            ? from.op >= Op::add
-                            : (from.op >= Op::and_ && from.op <= Op::xor_) ||
-                                  (from.op == Op::shl_by && from.number < 8 * size_of(dtype));
+  const bool low_bits =
+      from.op <= Op::mul
+          ? from.op >= Op::add
+          : is_bitwise(from.op) || (from.op == Op::shl_by && from.number < 8 * size_of(dtype));
   if (!low_bits || tree.isa != Isa::spu || size_of(from.type.dtype) != 8 || size_of(dtype) == 8 ||
       narrowing_ >= 6)
     return none;
@@ -140,6 +139,22 @@ ValueId Builder::fold_integers(const Value& value) {
              : none;
 }
 
+ValueId Builder::fold_extraction(const Value& value) {
+  const Value whole = tree[value.args[0]];
+  const DType dtype = value.type.dtype;
+  if (whole.op == Op::splat) return whole.args[0];
+  if (!optimise_) return none;
+  if (whole.op == Op::constant) {
+    const int size = size_of(dtype);
+    return constant(Scalar::from_bits(
+        dtype, read_bytes(&whole.bytes[value.number * size], size, std::endian::big)));
+  }
+  if (whole.op != Op::shuffle) return none;
+  const int lanes = type(whole.args[0]).lanes;
+  const int lane = whole.bytes[value.number];
+  return Node(*this, whole.args[lane / lanes]).lane(lane % lanes).id();
+}
+
 ValueId Builder::fold(Value& value) {
   auto& [a, b, c] = value.args;
   if (value.op == Op::convert || value.op == Op::view) return fold_conversion(value);
@@ -151,7 +166,7 @@ ValueId Builder::fold(Value& value) {
     if (flips && flips->bits != 0) value.args = {tree[a].args[0], c, b};
     return b == c ? b : none;
   }
-  if (value.op == Op::extract && tree[a].op == Op::splat) return tree[a].args[0];
+  if (value.op == Op::extract) return fold_extraction(value);
   if (value.op == Op::splat && is_constant(a) &&
       value.type.lanes * size_of(value.type.dtype) == 16 && value.type.dtype != DType::boolean) {
     return constant(value.type.dtype, std::vector(value.type.lanes, tree[a].scalar()));

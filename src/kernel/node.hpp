@@ -127,6 +127,16 @@ inline Node Node::with_lane(int index, Node scalar) const {
                  [&](int i) { return i == index ? lanes() + i : i; });
 }
 
+/// The vector whose lane i is the scalar `lane(i)`. Those of a mask pass through doublewords.
+Node join_lanes(int count, auto lane) {
+  const Node first = lane(0);
+  const bool is_mask = first.dtype() == DType::boolean;
+  const auto held = [&](Node x) { return is_mask ? -x.as(DType::int64) : x; };
+  Node whole = held(first).splat(count);
+  for (int i = 1; i < count; ++i) whole = whole.with_lane(i, held(lane(i)));
+  return is_mask ? whole.view(DType::boolean) : whole;
+}
+
 class Cell {
  public:
   explicit Cell(Node initial) : b_(&initial.builder()), id_(b_->variable(initial.id())) {}

@@ -27,7 +27,7 @@ Type common_type(Recorder& r, std::span<const ValueId> operands) {
 std::optional<Op> on_booleans(Op op) {
   if (op == Op::add || op == Op::max) return Op::or_;
   if (op == Op::mul || op == Op::min) return Op::and_;
-  return op >= Op::and_ && op <= Op::xor_ ? std::optional(op) : std::nullopt;
+  return is_bitwise(op) ? std::optional(op) : std::nullopt;
 }
 
 void require_vector(Recorder& r, Node value) {

@@ -174,10 +174,4 @@ Node Recorder::worker_value(Op op) {
                    .traits = static_cast<std::uint8_t>(op == Op::rank ? trait::worker : 0)})};
 }
 
-void Recorder::check(Node index, Node extent, std::string message, std::string array) {
-  if (always_holds(index.id(), extent.id())) return;
-  tree.messages.push_back({std::move(message), std::move(array)});
-  add(Check{index.id(), extent.id(), static_cast<int>(tree.messages.size()) - 1});
-}
-
 }  // namespace synth::kernel

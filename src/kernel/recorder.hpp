@@ -150,8 +150,6 @@ class Recorder : public Builder {
   Node worker_value(Op op);
   /// Which lanes of a vector lie inside the arrays of the open loops, within the block `outside`.
   std::optional<Node> active_lanes(int lanes, BlockId outside = 0);
-  /// Faults with the message unless 0 <= index < extent.
-  void check(Node index, Node extent, std::string message, std::string array = {});
   [[nodiscard]] Scope* find_scope(const std::function<bool(const Scope&)>& matches);
 
   std::vector<ArrayInfo> arrays;

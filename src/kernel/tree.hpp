@@ -78,6 +78,7 @@ enum class Op : std::uint8_t {
   view,     // the same bits; an integer vector of all ones or zeros may be seen as bool
   splat,    // from a scalar
   extract,  // lane `number` of a vector
+  all,      // whether a vector of bool holds in every lane; on the PPE, and only for a branch
   shuffle,  // lane i is lane `bytes[i]` of args[0] followed by args[1]
   permute,  // in each register, the bytes of args[0] and args[1] that args[2] picks
   native,   // the instruction of table row `number`, on each register
@@ -86,14 +87,14 @@ enum class Op : std::uint8_t {
 constexpr bool is_free(Op op) { return op <= Op::workspace; }
 constexpr bool has_effect(Op op) { return op >= Op::read_channel && op < Op::frame; }
 constexpr bool is_pure(Op op) { return op >= Op::frame; }
+constexpr bool is_bitwise(Op op) { return op >= Op::and_ && op <= Op::xor_; }
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; }
 std::string_view name_of(Op op);
 
 /// The operator that combines the partial results of a variable updated by `op`.
 constexpr std::optional<Op> reduction_of(Op op) {
   if (op == Op::add || op == Op::sub || op == Op::fma) return Op::add;
-  if (op == Op::mul || op == Op::min || op == Op::max || (op >= Op::and_ && op <= Op::xor_))
-    return op;
+  if (op == Op::mul || op == Op::min || op == Op::max || is_bitwise(op)) return op;
   return std::nullopt;
 }
 
@@ -101,6 +102,10 @@ inline constexpr int max_rank = 8;
 
 /// How a value is held in memory, and passed in and out of a kernel.
 constexpr DType stored_dtype(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
+
+constexpr bool has_double_lanes(Type type) {
+  return type.lanes > 1 && type.dtype == DType::float64;
+}
 
 /// How an element is reached.
 enum class Access : std::uint8_t {

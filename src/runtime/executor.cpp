@@ -77,21 +77,20 @@ void Executor::run_slice() {
   machine::State& state = core.state;
   auto* const spu = core.isa == Isa::spu ? static_cast<machine::Spu*>(&core) : nullptr;
   begin_slice();
-  const bool translates = code_->jit.has_value();
   while (core.status == Status::running && static_cast<s64>(state[machine::slot::budget]) > 0) {
     prepare();
     if (core.checker != nullptr) {
       // Only the interpreter reports loads and stores.
       if (spu != nullptr) core.checker->access(core, state.pc, state.pc, 4, false);
       code_->interpreter.run_block(core);
-    } else if (translates && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
+    } else if (code_->jit && !interpret_next_ && state.pc - code_->base < 4 * code_->words.size()) {
       if (!runs_cold()) interpret_next_ = code_->jit->run(core);
       if (spu != nullptr && spu->held_error)
         std::rethrow_exception(std::exchange(spu->held_error, {}));
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);
-      if (!translates && !interpret_next_) code_->interpreter.run_on(core);
+      if (!code_->jit && !interpret_next_) code_->interpreter.run_on(core);
     }
     settle_pc();
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/bytes.hpp"
+
 namespace synth::runtime {
 
 std::string LocalStoreView::bytes(u32 address, u64 size) const {
@@ -24,10 +26,9 @@ void LocalStoreView::write(u32 address, std::string_view bytes) {
 }
 
 void LocalStoreView::write_words(u32 address, std::initializer_list<u32> words) {
-  std::string bytes;
-  for (const u32 word : words) {
-    for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(word >> shift);
-  }
+  std::string bytes(4 * words.size(), '\0');
+  for (std::size_t i = 0; const u32 word : words)
+    write_bytes(&bytes[4 * i++], 4, std::endian::big, word);
   write(address, bytes);
 }
 

@@ -16,9 +16,10 @@ std::uint64_t read_bytes(const Byte* bytes, int size, std::endian order) {
 }
 
 /// Writes the low `size` bytes of `bits`.
-inline void write_bytes(std::uint8_t* bytes, int size, std::endian order, std::uint64_t bits) {
+template <class Byte>
+void write_bytes(Byte* bytes, int size, std::endian order, std::uint64_t bits) {
   for (int i = 0; i < size; ++i)
-    bytes[order == std::endian::big ? size - 1 - i : i] = static_cast<std::uint8_t>(bits >> 8 * i);
+    bytes[order == std::endian::big ? size - 1 - i : i] = static_cast<Byte>(bits >> 8 * i);
 }
 
 }  // namespace synth

@@ -96,6 +96,12 @@ class LoopExpander : public Rewriter {
     [[nodiscard]] Node sum() const {
       return (index != none ? base + Node(base.builder(), index) : base) + offset;
     }
+    [[nodiscard]] Node load(Type type) const {
+      return base.make(Op::load, type, index, none, offset);
+    }
+    void store(Node value) const {
+      base.builder().add(Store{base.id(), index, value.id(), static_cast<int>(offset)});
+    }
   };
 
   [[nodiscard]] Key key_of(ValueId array, ValueId index, DType dtype) const {
@@ -134,7 +140,12 @@ class LoopExpander : public Rewriter {
     return {start, bytes.id(), is_split ? addend * size_of(dtype) : 0};
   }
 
-  Address address_of(ValueId array, ValueId index, Type type) {
+  /// The PPE computes on doubles one by one. Only a whole quadword may reach past an array's end.
+  [[nodiscard]] bool moves_by_lane(Type type) const {
+    return source.isa == Isa::ppc && has_double_lanes(type) && tails_ == 0;
+  }
+
+  Address address_of(ValueId array, ValueId index, Type type, int lane = 0) {
     const Key key = key_of(array, index, type.dtype);
     Address address{(*this)[array]};
     if (const auto found = find_near(pointers_, key); found == pointers_.end()) {
@@ -150,6 +161,7 @@ class LoopExpander : public Rewriter {
           pointer.base ? *pointer.base + std::exchange(address.offset, 0) : *pointer.cell;
       address.index = pointer.base ? (*pointer.cell).id() : known ? none : further.id();
     }
+    address.offset += lane * size_of(type.dtype);
     if (std::abs(address.offset) > max_offset || (address.index != none && address.offset != 0))
       address.base = address.base + std::exchange(address.offset, 0);
     return address;
@@ -158,20 +170,30 @@ class LoopExpander : public Rewriter {
   ValueId define(ValueId id) override {
     const Value& value = source[id];
     if (value.op != Op::element) return Rewriter::define(id);
+    const auto load_lane = [&](int lane) {
+      const Address at = address_of(value.args[0], value.args[1], value.type, lane);
+      return at.load({value.type.dtype});
+    };
+    if (moves_by_lane(value.type)) return join_lanes(value.type.lanes, load_lane).id();
     const Address at = address_of(value.args[0], value.args[1], value.type);
     if (static_cast<Access>(value.number) == Access::unaligned && !aligned_.contains(value.args[0]))
       return load_unaligned(at.sum(), (*this)[value.args[0]], value.type).id();
-    return at.base.make(Op::load, value.type, at.index, none, at.offset).id();
+    return at.load(value.type).id();
   }
 
   void rewrite(const Statement& statement) override {
     const auto* element = std::get_if<StoreElement>(&statement.what);
     if (element == nullptr) return Rewriter::rewrite(statement);
     const Node value = (*this)[element->value];
+    if (moves_by_lane(value.type())) {
+      for (int lane = 0; lane < value.lanes(); ++lane)
+        address_of(element->address, element->index, value.type(), lane).store(value.lane(lane));
+      return;
+    }
     const Address at = address_of(element->address, element->index, value.type());
     if (element->access == Access::unaligned && !aligned_.contains(element->address))
       return store_unaligned(at.sum(), (*this)[element->address], value);
-    b.add(Store{at.base.id(), at.index, value.id(), static_cast<int>(at.offset)});
+    at.store(value);
   }
 
   std::vector<Key> add_pointers(const Loop& loop) {
@@ -189,7 +211,8 @@ class LoopExpander : public Rewriter {
                          affine.slope(index, first.like(1)) * size_of(type.dtype)) *
                         loop.step;
       // VMX has no displacements, and adds two registers instead.
-      const bool shares = type.is_vector() && source.isa == Isa::ppc && b.is_constant(step.id());
+      const bool shares = type.is_vector() && source.isa == Isa::ppc && !moves_by_lane(type) &&
+                          b.is_constant(step.id());
       if (shares && !offsets.contains(step.id())) offsets.emplace(step.id(), Cell(step.like(0)));
       pointers_.emplace(key, shares ? Pointer{first, offsets.at(step.id()), step}
                                     : Pointer{{}, Cell(first), step});
@@ -222,7 +245,8 @@ class LoopExpander : public Rewriter {
     if (loop.active == none || !is_innermost(source, loop)) return arrays;
     source.walk(loop.body, [&](const Statement& statement) {
       const auto* s = std::get_if<StoreElement>(&statement.what);
-      if (s != nullptr && s->access == Access::unaligned && source[s->address].block < loop.body)
+      if (s != nullptr && s->access == Access::unaligned && source[s->address].block < loop.body &&
+          !moves_by_lane(source[s->value].type))
         arrays.insert(s->address);
     });
     return arrays;
@@ -271,14 +295,17 @@ class LoopExpander : public Rewriter {
           counter, stride, b, [&] { copy_steps(loop, keys, index, 1, begin.like(stride)); }, false);
     }
     if (loop.active != none && may_leave(stride)) {
+      ++tails_;
       // The counter is read again inside, or the masks would be hoisted out of the branch.
       when(*counter + step_slack > 0,
            [&] { copy_steps(loop, keys, index, 1, *counter + step_slack); });
+      --tails_;
     }
     for (const Key& key : keys) pointers_.erase(key);
   }
 
   const bool interleaves_;
+  int tails_ = 0;  // how many loops are in their partial last step
   std::map<Key, Pointer> pointers_;
   std::map<Key, bool> anchors_;
   std::set<ValueId> aligned_;  // arrays, in this copy of a loop

@@ -256,8 +256,8 @@ class SpuOutliner : public Rewriter {
     const Node span = span_of(loop).max(begin.like(0));
     const Node count =
         ((span + (std::abs(unit) - 1)).as_unsigned() / std::abs(unit)).as(DType::int64);
-    add_check(count, count.like(object::spu_max_extent + 1),
-              "an offloaded loop can have up to 2 billion trips");
+    b.check(count, count.like(object::spu_max_extent + 1),
+            "an offloaded loop can have up to 2 billion trips");
     own.step /= unit;
     for (Reduction& reduction : own.reductions) reduction.variable = variable(reduction.variable);
     count_to(count.as(DType::int32), own, [&](Node index, Loop& made) {

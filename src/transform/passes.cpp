@@ -9,6 +9,9 @@ kernel::Tree lower(const kernel::Tree& tree, Options options) {
   const auto run = [&](auto pass, bool needed) {
     if (needed) result = pass(result ? *result : tree);
   };
+  const auto has_type = [&](auto test) {
+    return std::ranges::any_of((result ? *result : tree).values, test, &kernel::Value::type);
+  };
   const bool has_arrays = tree.accesses > 0 || !tree.allocations.empty();
   run(hoist_reads, tree.blocks.size() > 1);
   // A check that has left a loop of fixed length can leave the next one too.
@@ -32,11 +35,10 @@ kernel::Tree lower(const kernel::Tree& tree, Options options) {
           (has_arrays || !tree.loops.empty() || tree.signature.takes_workspace));
   run([&](const kernel::Tree& source) { return expand_loops(source, options.interleaves); },
       has_arrays || !tree.loops.empty());
+  run(split_doubles, tree.isa == Isa::ppc && has_type(kernel::has_double_lanes));
   // The passes above use division and comparisons freely.
   run(synthesize_operations, true);
-  run(split_vectors, std::ranges::any_of(result->values, [](const kernel::Value& value) {
-        return value.type.is_vector();
-      }));
+  run(split_vectors, has_type(&Type::is_vector));
   remove_unused(*result);
   return std::move(*result);
 }

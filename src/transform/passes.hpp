@@ -31,6 +31,8 @@ std::int64_t cache_size(const kernel::Facts& facts);
 kernel::Tree expand_streams(const kernel::Tree& tree, bool buffered);
 /// Replaces the other loops by Repeats with unrolled bodies, and elements by loads and stores.
 kernel::Tree expand_loops(const kernel::Tree& tree, bool interleaves);
+/// Keeps each lane of the PPE's vectors of float64 in a scalar.
+kernel::Tree split_doubles(const kernel::Tree& tree);
 /// Spells out the operations that the processor has no instructions for.
 kernel::Tree synthesize_operations(const kernel::Tree& tree);
 /// Makes every vector one register, and every vector of bool a mask.

@@ -46,6 +46,18 @@ VariableId Rewriter::variable(VariableId id) {
   return copy;
 }
 
+const std::vector<VariableId>& Rewriter::variable_parts(VariableId id, Type part, int count) {
+  const VariableId first = variable(id);
+  std::vector<VariableId>& all = parts_[first];
+  b.tree.variables[first].type = part;
+  if (all.empty()) all.push_back(first);
+  while (std::ssize(all) < count) {
+    all.push_back(static_cast<VariableId>(b.tree.variables.size()));
+    b.tree.variables.push_back(b.tree.variables[first]);
+  }
+  return all;
+}
+
 Node Rewriter::span_of(const Loop& loop) {
   const Node begin = (*this)[loop.begin];
   const Node end = (*this)[loop.end];

@@ -34,6 +34,8 @@ class Rewriter {
   void replace(ValueId id, Node copy) { values_[id] = copy.id(); }
   /// The copy of a variable of the source.
   VariableId variable(VariableId id);
+  /// The same, as several of another type. The first is the one that raw instructions name.
+  const std::vector<VariableId>& variable_parts(VariableId id, Type part, int count);
   Cell cell(VariableId id) { return {b, variable(id)}; }
   /// How far a loop of the source goes in its direction; not positive if it has no trips.
   Node span_of(const Loop& loop);
@@ -55,6 +57,7 @@ class Rewriter {
 
   std::vector<ValueId> values_;
   std::vector<VariableId> variables_;
+  std::map<VariableId, std::vector<VariableId>> parts_;  // by the first
   std::vector<int> labels_;
 };
 

@@ -152,8 +152,8 @@ class CacheExpander : public Rewriter {
       for (int axis = 0; axis < parameters[space.parameter].rank; ++axis)
         size = size * array_extent(b, space.parameter, axis);
       const Node room = ~address.as(DType::uint32) / size_of(parameters[space.parameter].dtype);
-      add_check((size.as_unsigned() > room).as(DType::int64), address.like(1),
-                fmt::format("array '{}' is cached, and so cannot exceed 4 GiB", space.name));
+      b.check((size.as_unsigned() > room).as(DType::int64), address.like(1),
+              fmt::format("array '{}' is cached, and so cannot exceed 4 GiB", space.name));
     }
   }
 

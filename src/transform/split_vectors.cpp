@@ -1,7 +1,8 @@
 // A vector becomes as many registers as its bytes need, filled from the left. A vector of bool
 // becomes a mask, whose lanes are as wide as those it was compared from.
 #include <algorithm>
-#include <map>
+#include <functional>
+#include <numeric>
 #include <unordered_map>
 
 #include "transform/passes.hpp"
@@ -173,18 +174,10 @@ class Splitter : public Rewriter {
     }
   }
 
-  /// The first is the Rewriter's own copy, which raw instructions may name.
   const std::vector<VariableId>& variables_of(VariableId id) {
     const Type type = source.variables[id].type;
-    const VariableId first = variable(id);
-    std::vector<VariableId>& all = variables_[first];
-    b.tree.variables[first].type = register_type(type.dtype, stored_size(type));
-    if (all.empty()) all.push_back(first);
-    while (std::ssize(all) < count_of(type.lanes, stored_size(type))) {
-      all.push_back(static_cast<VariableId>(b.tree.variables.size()));
-      b.tree.variables.push_back(b.tree.variables[first]);
-    }
-    return all;
+    const int size = stored_size(type);
+    return variable_parts(id, register_type(type.dtype, size), count_of(type.lanes, size));
   }
 
   ValueId define(ValueId id) override {
@@ -194,6 +187,12 @@ class Splitter : public Rewriter {
       const int per_register = 16 / from.size;
       return from.registers[value.number / per_register]
           .lane(static_cast<int>(value.number % per_register))
+          .id();
+    }
+    if (value.op == Op::all) {
+      const std::vector<Node>& masks = parts(value.args[0]).registers;
+      return std::accumulate(masks.begin() + 1, masks.end(), masks[0], std::bit_and{})
+          .make(Op::all, value.type)
           .id();
     }
     if (!value.type.is_vector()) return Rewriter::define(id);
@@ -225,7 +224,6 @@ class Splitter : public Rewriter {
   }
 
   std::unordered_map<ValueId, Parts> parts_;
-  std::map<VariableId, std::vector<VariableId>> variables_;
 };
 
 }  // namespace

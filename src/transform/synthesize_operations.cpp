@@ -29,15 +29,6 @@ class Synthesizer : public Rewriter {
     }
     if (o.op == Op::extract && o.x.dtype() == DType::boolean)
       return o.x.as(DType::int8).lane(o.number) > 0;
-    // The PPE works on doublewords lane by lane, and passes a lane to or from a vector in memory.
-    if (o.op == Op::extract && b.tree[o.x.id()].op == Op::shuffle && !o.on_spu() &&
-        o.x.width() == 64) {
-      const Value whole = b.tree[o.x.id()];
-      const int lanes = b.type(whole.args[0]).lanes;
-      const int lane = whole.bytes[o.number];
-      return Node(b, whole.args[lane / lanes]).lane(lane % lanes);
-    }
-
     if (o.op == Op::select && !o.is_vector() && o.y.lanes() > 1)
       return o.x.splat(o.y.lanes()).select(o.y, o.z);
     // The PPE has no select, and a branch that goes the wrong way costs it over 20 cycles.
@@ -67,17 +58,11 @@ Node Operation::by_lane() const {
   const auto lane_of = [](Node arg, int lane) {
     return arg.id() == none ? none : arg.lane(lane).id();
   };
-  // A comparison's lanes are gathered as numbers of the operands' width.
-  const bool compares = type.dtype == DType::boolean;
-  std::optional<Node> result;
-  for (int lane = 0; lane < type.lanes; ++lane) {
-    Node scalar = x.lane(lane).make(op, {type.dtype}, lane_of(y, lane), lane_of(z, lane), number);
-    if (compares)
-      scalar = scalar.select(Node::of(x.builder(), x.bits().dtype(), -1),
-                             Node::of(x.builder(), x.bits().dtype(), 0));
-    result = result ? result->with_lane(lane, scalar) : scalar.splat(type.lanes);
-  }
-  return compares ? result->view(DType::boolean) : result.value();
+  return join_lanes(type.lanes, [&](int lane) {
+    const Node first = x.lane(lane);
+    const ValueId second = lane_of(y, lane);
+    return first.make(op, {type.dtype}, second, lane_of(z, lane), number);
+  });
 }
 
 Tree synthesize_operations(const Tree& tree) { return Synthesizer(tree).run(); }

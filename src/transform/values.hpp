@@ -31,11 +31,4 @@ inline std::optional<double> neutral_start(Op op) {
   return op == Op::add || op == Op::xor_ ? std::optional(-0.0) : std::nullopt;
 }
 
-/// Faults with the message unless 0 <= index < extent.
-inline void add_check(Node index, Node extent, std::string message) {
-  Builder& b = index.builder();
-  b.tree.messages.push_back({std::move(message)});
-  b.add(Check{index.id(), extent.id(), static_cast<int>(b.tree.messages.size()) - 1});
-}
-
 }  // namespace synth::transform

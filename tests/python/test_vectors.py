@@ -14,9 +14,11 @@ from synth import (
     reduce_min,
     selb,
     shuffle,
+    simdize,
     spu,
     syn_iter,
     var,
+    var_iter,
     vec_iter,
     vector,
     vmadd,
@@ -180,3 +182,32 @@ def test_instructions_inside_spu_expressions(proc):
 def test_misuse_is_explained(make, error, text):
     with pytest.raises(error, match=f"test_vectors.py:.*{text}"):
         make(vector(ppc.InstructionStream(), 1))
+
+
+@pytest.mark.parametrize("skip", [0, 1])
+@pytest.mark.parametrize("size", [0, 1, 2, 5, 1003])
+@pytest.mark.parametrize("iterator", ["vectors", "simdized"])
+def test_loops_over_doubles_stay_inside_their_arrays(proc, isa, iterator, size, skip):
+    c = isa.InstructionStream()
+    a, out = c.array("a", "f8"), c.array("out", "f8")
+    each = vec_iter if iterator == "vectors" else var_iter
+    loop = zip_iter(c, each(c, a[skip:]), each(c, out[1 - skip :]))
+    for x, y in loop if iterator == "vectors" else simdize(loop):
+        y.v = selb((x > 0) & (x < 1), x * x, y - x.astype("f4").astype("i4"))
+    random = np.random.default_rng(size)
+    values, results = random.normal(size=size + skip), random.normal(size=size + 1 - skip)
+    x, expected = values[skip:], results.copy()
+    expected[1 - skip :] = np.where((x > 0) & (x < 1), x * x, results[1 - skip :] - np.trunc(x))
+    proc.execute(c, params=[values, results])
+    assert results.tolist() == expected.tolist()
+
+
+def test_a_vmx_quotient_keeps_clear_of_a_raw_comparison(proc):
+    c = ppc.InstructionStream()
+    x = vector(c, c.param("x", "f4"))
+    c.add(vmx.vcmpequw_rc(vmx.v1, vmx.v1, vmx.v1))
+    quotient = var(c, x / 3)
+    flags = var(c, 0)
+    c.add(ppc.mfcr(flags))
+    c.ret(quotient + (flags >> 4 & 15).astype("f4"))
+    assert proc.execute(c, params=[6]).tolist() == [2 + 0b1000] * 4

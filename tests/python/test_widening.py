@@ -186,3 +186,81 @@ def test_only_a_buffer_that_is_filled_goes_without_its_get(any_proc, leaves):
     values, out = np.arange(9001, dtype="i4"), np.full(9001, -1, "i4")
     any_proc.execute(c, params=[values, out])
     assert (out == np.where(values < (5000 if leaves else 9001), values, -1)).all()
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("order", ["random", "rising", "falling", "with NaNs"])
+def test_the_place_of_a_maximum(proc, dtype, order):
+    c = ppc.InstructionStream()
+    a = c.array("a", dtype)
+    best, place = var(c, a[0]), var(c, 0)
+    for i in syn_iter(c, a.size):
+        x = a[i]
+        with c.if_(x > best):
+            best.v, place.v = x, i
+    c.ret(place)
+    kernel = proc.compile(c)
+    for size in (30, 1000, 70_001):
+        values = np.random.default_rng(size).uniform(-3e4, 3e4, size).astype(dtype)
+        if order in ("rising", "falling"):
+            values = np.sort(values)[:: 1 if order == "rising" else -1].copy()
+        if order == "with NaNs" and dtype[0] == "f":
+            values[5::17] = np.nan
+        assert kernel(values) == np.nanargmax(values)
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 1])
+def test_a_filter_that_appends(proc, share):
+    c = ppc.InstructionStream()
+    a, kept, count = c.array("a", "f4"), c.array("kept", "f4"), var(c, 0)
+    for x in var_iter(c, a):
+        with c.if_(x < share):
+            kept[count] = x
+            count += 1
+    c.ret(count)
+    values = np.random.default_rng(1).random(30_003, "f4")
+    out = np.zeros_like(values)
+    found = proc.execute(c, params=[values, out])
+    assert out[:found].tolist() == values[values < share].tolist()
+    assert not out[found:].any()
+
+
+@np.errstate(all="ignore")
+def test_rare_lanes_among_the_quotients_and_roots_of_vmx(proc):
+    kernel = elementwise(proc, "VMX", lambda x, y: synth.sqrt(x) / y + y / x, "f4")
+    random, limits = np.random.default_rng(0), np.finfo("f4")
+    for special in (
+        0,
+        -0.0,
+        -1,
+        np.nan,
+        np.inf,
+        limits.smallest_subnormal,
+        limits.tiny,
+        limits.max,
+    ):
+        for share in (0.002, 0.5):
+            x, y, out = random.uniform(0.5, 99, (3, 3001)).astype("f4")
+            x[random.random(3001) < share] = y[random.random(3001) < share] = special
+            kernel(x, y, out)
+            np.testing.assert_array_equal(out, np.sqrt(x) / y + y / x)
+
+
+@pytest.mark.parametrize(
+    ("work", "dtype", "usual", "inexact"),
+    [
+        ("lfd 2,0(3); fctidz 2,2", "f8", 2, 2.5),
+        ("lwa 5,0(3); std 5,-8(1); lfd 2,-8(1); fcfid 2,2; frsp 2,2", "i4", 2, 2**24 + 1),
+        ("lfd 2,0(3); fadd 2,2,1", "f8", np.nan, 1e-30),
+    ],
+)
+def test_a_result_that_nothing_uses_is_still_inexact(proc, work, dtype, usual, inexact):
+    values = np.full(1000, usual, dtype)
+    c = ppc.assemble(f"""
+        li 4,1000; mtctr 4
+    1:  {work}; fmr 2,1; addi 3,3,{values.itemsize}; bdnz 1b
+        mffs 2; stfd 2,-8(1); lwz 3,-4(1); rlwinm 3,3,7,31,31; blr
+    """)
+    assert proc.execute(c, params=[values, 1.0]) == 0
+    values[500] = inexact
+    assert proc.execute(c, params=[values, 1.0]) == 1

@@ -1,5 +1,6 @@
 // Division and square root from estimates. Both work on significands, so no step overflows, and end
-// with an exact residual that settles the last bit.
+// with an exact residual that settles the last bit. VMX first tries the numbers as they are, and
+// keeps a result whose residual proves it right.
 
 #include "synth/isa/ppc.hpp"
 #include "synth/isa/spu.hpp"
@@ -18,14 +19,17 @@ Node estimate(Node m, bool root) {
 
 int newton_steps(Node x) { return x.width() == 32 ? 1 : 3; }
 
+Node reciprocal_root(Node x) {
+  Node y = estimate(x, true);
+  for (int i = 0; i < newton_steps(x); ++i) y = (-(x * y)).fma(y, y.like(1)).fma(y * 0.5, y);
+  return y;
+}
+
 Node nudged(Node x, Node ulps) { return (x.bits() + ulps).view(x.dtype()); }
 Node nudged(Node x, int ulps) { return nudged(x, x.bits().like(ulps)); }
 
-/// From a value within an ulp, the greatest whose residual is not negative.
-Node truncated(Node x, auto residual) {
-  x = (residual(x) < 0).select(nudged(x, -1), x);
-  return (residual(nudged(x, 1)) < 0).select(x, nudged(x, 1));
-}
+/// From the truncated result or the number above it. An SPU never gives -0.
+Node truncated(Node x, auto residual) { return nudged(x, residual(x).bits() >> 31); }
 
 Node is_ordinary(Node x) {
   const Format f(x);
@@ -33,23 +37,18 @@ Node is_ordinary(Node x) {
   return (size >= (is_on_spu(x) ? f.unit() : 1)) & (size < f.infinity());
 }
 
+Node is_spu_zero(Node x) { return magnitude_bits(x) < Format(x).unit(); }
+
 Node spu_single_quotient(Node a, Node b, Node q, Node e) {
   const Node exponent = q.bits().shift_in_zeros(23) + e;
-  const Node size = ((exponent > 255) | b.is(0)).select(e.like(0x7FFFFFFF), q.bits() + (e << 23));
-  return (a.is(0) | ((exponent < 1) & ~b.is(0)))
+  const Node by_zero = is_spu_zero(b);
+  const Node size = ((exponent > 255) | by_zero).select(e.like(0x7FFFFFFF), q.bits() + (e << 23));
+  return (is_spu_zero(a) | ((exponent < 1) & ~by_zero))
       .select(e.like(0), size | (sign_bit(a) ^ sign_bit(b)))
       .view(a.dtype());
 }
 
-}  // namespace
-
-Node reciprocal(Node x) {
-  Node y = estimate(x, false);
-  for (int i = 0; i < newton_steps(x); ++i) y = (-x).fma(y, y.like(1)).fma(y, y);
-  return y;
-}
-
-Node divide_floats(Node a, Node b) {
+Node quotient_of_any(Node a, Node b) {
   const Format f(a);
   const Decomposed top = decompose(a);
   const Decomposed bottom = decompose(b);
@@ -58,7 +57,8 @@ Node divide_floats(Node a, Node b) {
   const Node y = reciprocal(bottom.m);
   Node q = top.m * y;
   q = residual(q).fma(y, q);
-  if (is_spu_single(a)) return spu_single_quotient(a, b, truncated(q, residual), e);
+  // No truncated step has overshot.
+  if (is_spu_single(a)) return spu_single_quotient(a, b, truncated(nudged(q, 1), residual), e);
 
   const auto toward_truth = [&](Node x) {
     return nudged(x, (residual(x).bits() < 0).select(e.like(-1), e.like(1)));
@@ -79,22 +79,90 @@ Node divide_floats(Node a, Node b) {
       .select(result, a * (inverse.bits() | sign_bit(b)).view(a.dtype()));
 }
 
-Node square_root(Node x) {
+Node special_root(Node x) { return (x < 0).select(x.like(not_a_number), x * 1); }
+
+Node root_of_any(Node x) {
   const Format f(x);
   const Decomposed parts = decompose(x);
   const Node m = nudged(parts.m, (parts.e & 1) << f.fraction_bits);  // in [1, 4)
   const auto residual = [&](Node s) { return (-s).fma(s, m); };
-  Node y = estimate(m, true);
-  for (int i = 0; i < newton_steps(x); ++i) y = (-(m * y)).fma(y, y.like(1)).fma(y * 0.5, y);
+  const Node y = reciprocal_root(m);
   Node s = m * y;
-  s = residual(s).fma(y * 0.5, s);
   const Node shift = (parts.e >> 1) << f.fraction_bits;
-  if (is_spu_single(x)) return x.is(0).select(x.like(0), nudged(truncated(s, residual), shift));
+  if (is_spu_single(x)) {
+    const Node nearest = s + residual(s).fma(y * 0.5, s.like(0x1p-24));
+    return is_spu_zero(x).select(x.like(0), nudged(truncated(nearest, residual), shift));
+  }
+  s = residual(s).fma(y * 0.5, s);
   // The root is above the midpoint of two neighbours exactly if m exceeds their product.
   const Node low = (residual(s).bits() < 0).select(nudged(s, -1), s);
   const Node rounded = ((-low).fma(nudged(low, 1), m).bits() > 0).select(nudged(low, 1), low);
-  const Node special = (x < 0).select(x.like(not_a_number), x * 1);
-  return (is_ordinary(x) & (x.bits() > 0)).select(nudged(rounded, shift), special);
+  return (is_ordinary(x) & (x.bits() > 0)).select(nudged(rounded, shift), special_root(x));
+}
+
+/// A test of all lanes sets cr6.
+bool may_guess(Node x) {
+  return !is_on_spu(x) && !x.builder().tree.raw_usage.names(isa::Kind::cr, 6);
+}
+
+/// `guess` if all its lanes are right, and else what `otherwise` makes of the operands.
+Node unless_wrong(Node guess, Node is_right, auto otherwise, auto... operands) {
+  Builder& b = guess.builder();
+  const Cell result(guess);
+  // Values that are read from variables stay inside the branch.
+  const auto redo = [&](const auto&... cells) {
+    return b.nested([&] { result.set(otherwise(*cells...)); });
+  };
+  const Node holds = is_right.make(Op::all, {DType::boolean});
+  const BlockId nothing = b.nested([] {});
+  b.add(If{holds.id(), nothing, redo(Cell(operands)...), If::Kind::seldom_fails});
+  return *result;
+}
+
+/// The gap below a positive single, divided by 2^shift. It is not positive if that is denormal.
+Node gap_below(Node bits, int shift) {
+  return ((bits - (1 + ((23 + shift) << 23))) & -(1 << 23)).view(DType::float32);
+}
+
+/// Zero wraps round, to join the infinities, NaNs and negative numbers above the largest single.
+Node rank_of(Node bits) { return (bits - 1).view(DType::uint32); }
+constexpr int largest_rank = 0x7F7FFFFE;
+
+}  // namespace
+
+Node reciprocal(Node x) {
+  Node y = estimate(x, false);
+  for (int i = 0; i < newton_steps(x); ++i) y = (-x).fma(y, y.like(1)).fma(y, y);
+  return y;
+}
+
+/// Rounding keeps the order of the residual and its bound, so an underflow cannot fake a proof.
+Node divide_floats(Node a, Node b) {
+  if (!may_guess(a)) return quotient_of_any(a, b);
+  const auto residual = [&](Node q) { return (-b).fma(q, a); };
+  const Node y = reciprocal(b);
+  Node q = a * y;
+  q = residual(q).fma(y, q);
+  const Node bound = b.apply(Op::abs) * gap_below(magnitude_bits(q), 1);
+  const Node is_nearest = residual(q).apply(Op::abs) < bound;
+  // The estimate for a denormal may be infinite.
+  const Node divisor = rank_of(magnitude_bits(b));
+  const Node is_special =
+      (rank_of(magnitude_bits(a)).max(divisor) > largest_rank) & (divisor > Format(b).unit() - 2);
+  return unless_wrong(is_special.select(a * estimate(b, false), q), is_nearest | is_special,
+                      quotient_of_any, a, b);
+}
+
+Node square_root(Node x) {
+  if (!may_guess(x)) return root_of_any(x);
+  const Node is_special = rank_of(x.bits()) > largest_rank;
+  const Node m = is_special.select(x.like(1), x);
+  const auto residual = [&](Node s) { return (-s).fma(s, m); };
+  const Node y = reciprocal_root(m);
+  Node s = m * y;
+  s = residual(s).fma(y * 0.5, s);
+  return unless_wrong(is_special.select(special_root(x), s),
+                      residual(s).apply(Op::abs) < s * gap_below(s.bits(), 0), root_of_any, x);
 }
 
 /// Long division in floats: each subtraction of a scaled divisor is exact.

@@ -45,7 +45,8 @@ Node logarithm(Node x) {
   const Node f = large.select(parts.m * 0.5, parts.m) - 1;
   const Node k =
       (large.select(parts.e + 1, parts.e) + x.like(shifter(x)).bits()).view(x.dtype()) - shifter(x);
-  const Node s = f / (f + 2);
+  // It scales only a small term, so it need not be correctly rounded.
+  const Node s = is_on_spu(x) || x.lanes() > 1 ? f * reciprocal(f + 2) : f / (f + 2);
   const Node square = s * s;
   const Node half_square = f * f * 0.5;
   const Node series = square.fma(

@@ -101,7 +101,7 @@ Expansion expand_float(const Operation& o) {
     case Op::floor_mod: return o.is_vector() ? loop_over_lanes(o) : floor_division(o);
     default: break;
   }
-  if (in_vmx && x.width() == 64) return o.by_lane();
+
   switch (o.op) {
     case Op::exp: return exponential(x);
     case Op::log: return logarithm(x);

@@ -88,8 +88,7 @@ Node extreme(const Operation& o) {
 
 /// Vectors of 64-bit integers, as pairs of words.
 Expansion expand_doubleword_lanes(const Operation& o) {
-  if ((o.op >= Op::and_ && o.op <= Op::xor_) || (o.on_spu() && o.op <= Op::mul))
-    return std::nullopt;
+  if (is_bitwise(o.op) || (o.on_spu() && o.op <= Op::mul)) return std::nullopt;
   if (o.op == Op::mul) return o.by_lane();
   const Node x = o.x.view(DType::uint32);
   const Node zero = x.like(0);
