@@ -7,6 +7,8 @@
 #include "support/float_mode.hpp"
 #include "synth/isa/spu.hpp"
 
+#include "isa/table.hpp"
+#include "synth/isa/ppc.hpp"
 namespace synth::runtime {
 namespace {
 
@@ -58,6 +60,14 @@ void Executor::run_slice(const std::function<void()>& drive) {
   drive();
 }
 
+/// VMX code starts with one, and may go a long way before it takes a branch.
+bool Executor::is_at_mode_switch() const {
+  const isa::Encoding wanted = isa::row_at(Isa::ppc, vmx::mtvscr.index).encoding;
+  const u64 index = (core_->state.pc - code_->base) / 4;
+  return core_->isa == Isa::ppc && index < code_->words.size() &&
+         (code_->words[index] & wanted.mask) == wanted.bits;
+}
+
 bool Executor::runs_cold() {
   constexpr int hot = 30'000, dispatch = 8;
   if (code_->heat.empty()) return false;
@@ -87,6 +97,9 @@ void Executor::run_slice() {
       if (!runs_cold()) interpret_next_ = code_->jit->run(core);
       if (spu != nullptr && spu->held_error)
         std::rethrow_exception(std::exchange(spu->held_error, {}));
+    } else if (code_->jit && is_at_mode_switch()) {
+      code_->interpreter.step(core);
+      interpret_next_ = false;
     } else {
       // The interpreter goes on to the next taken branch, so that regions start only at targets.
       interpret_next_ = !code_->interpreter.run_block(core);

@@ -69,6 +69,7 @@ class Executor {
   void catch_up_with_text();
   /// Interprets a block, unless its translation has come to pay.
   bool runs_cold();
+  [[nodiscard]] bool is_at_mode_switch() const;
   void take_interrupt();
 
   std::unique_ptr<machine::Core> core_;

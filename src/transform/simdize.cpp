@@ -58,10 +58,10 @@ class Walk {
       const Node low = realigned(index, lanes / 2);
       return low.shuffle(realigned(index + lanes / 2, lanes / 2), lanes, [](int i) { return i; });
     }
-    const Node skew = (((start_.as(DType::int32) - 1) & 15) + 1).as(DType::uint8).splat(16);
+    const Node control = bytes_from(start_ - 1) + 1;
     const Node before = (newest_ ? *newest_ : *last_.value()).view(DType::uint8);
     const Node next = next_quadword(index);
-    const Node both = permute_bytes(before, next.view(DType::uint8), skew.lane_numbers() + skew);
+    const Node both = permute_bytes(before, next.view(DType::uint8), control);
     newest_ = next;
     return both.view(type_.dtype);
   }

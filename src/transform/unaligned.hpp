@@ -7,6 +7,8 @@ namespace synth::transform {
 
 /// The address's low four bits, in every byte.
 kernel::Node skew_of(kernel::Node address);
+/// The control that picks 16 bytes, from the address's place in its quadword on.
+kernel::Node bytes_from(kernel::Node address);
 /// The bytes of two quadwords that `control` picks.
 kernel::Node permute_bytes(kernel::Node first, kernel::Node second, kernel::Node control);
 

@@ -30,13 +30,22 @@ int choose_copies(const Dependences& dependences, const LoopBody& body, const Re
   return std::lcm(interleaves ? most : 1, factor / std::gcd(factor, count));
 }
 
-/// Reorders the code after `starts[0]`, in which each start begins a copy, so that the copies take
-/// turns.
-void interleave(Function& function, int block, std::span<const std::size_t> starts) {
+/// How many copies take turns, each with totals of its own. With 16 registers, more would spill.
+int side_by_side(const Dependences& dependences, const Request& request, int copies) {
+  if (request.vector_size == 64) return copies;
+  const auto totals = std::ranges::count(dependences.carried, Kind::reduction, &Carried::kind);
+  return std::min(copies, totals > 1 ? 1 : 2);
+}
+
+/// Reorders the code after `starts[0]`, in which each start begins a copy, so that `together`
+/// copies at a time take turns.
+void interleave(Function& function, int block, std::span<const std::size_t> starts, int together) {
+  using Turn = std::pair<std::ptrdiff_t, std::size_t>;
   std::vector<Ref>& code = function.blocks[block].code;
-  std::map<Ref, std::size_t> turns;
+  std::map<Ref, Turn> turns;
   for (std::size_t at = starts[0]; at < code.size(); ++at) {
-    std::size_t turn = at - *std::prev(std::ranges::upper_bound(starts, at));
+    const auto start = std::prev(std::ranges::upper_bound(starts, at));
+    Turn turn{(start - starts.begin()) / together, at - *start};
     for (const Ref arg : function[code[at]].args) turn = std::max(turn, turns[arg]);
     turns[code[at]] = turn;
   }
@@ -277,9 +286,10 @@ Function Widener::build() {
   b_.enter(loop_block, 0);
   Edge enter{loop_block};
   States before;
+  const int together = side_by_side(dependences_, request_, copies_);
   for (const Carried& carried : dependences_.carried) {
     const Ref initial = entry_.ahead([&] { return start(carried); });
-    for (int copy = 0; copy < (carried.kind == Kind::reduction ? copies_ : 1); ++copy) {
+    for (int copy = 0; copy < (carried.kind == Kind::reduction ? together : 1); ++copy) {
       before[carried.slot].push_back(b_.add_parameter(loop_block, true, 64, b_[initial].size));
       enter.args.push_back(initial);
     }
@@ -291,7 +301,7 @@ Function Widener::build() {
     starts.push_back(function_.blocks[compute_block].code.size());
     compute_group(after);
   }
-  if (b_.block() == compute_block) interleave(function_, compute_block, starts);
+  if (b_.block() == compute_block) interleave(function_, compute_block, starts, together);
   give_up_if(exiting_);
   if (watched_) bail_out_if(watched_->failure(), Reason::failed);
   for (const Int& failed : floats_.failures()) bail_out_if(failed, Reason::failed);

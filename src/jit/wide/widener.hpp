@@ -17,7 +17,7 @@ class Widener {
   Function build();
 
  protected:
-  using States = std::map<Slot, std::vector<Ref>>;  // a total for each copy, or else one value
+  using States = std::map<Slot, std::vector<Ref>>;  // several totals, or else one value
 
   /// A group is `count` iterations, or copies in an unrolled body.
   Widener(LoopBody& body, const Dependences& dependences, const Request& request, int count);
@@ -80,7 +80,7 @@ class Widener {
   const Dependences& dependences_;
   const Request& request_;
   const int count_;
-  const int copies_;  // of the group in one trip, each with totals of its own
+  const int copies_;  // of the group in one trip
   const int factor_ = dependences_.rolling.factor;
   const int trip_ = count_ * copies_ / factor_;  // in iterations of the guest's loop
   Function function_;

@@ -65,8 +65,7 @@ void shift_rows(Arguments given) {
   const Cell from(given[0]), to(given[0]), low(given[1]);
   count_to(rows, {}, [&](Node /*row*/, Loop& /*loop*/) {
     const Node source = *from + (direction > 0).select(*low & 15, -(*low & 15));
-    const Node skew = skew_of(source);
-    const Node control = skew.lane_numbers() + skew;
+    const Node control = bytes_from(source);
     const Cell before(load(source, quadword));
     const auto copy = [&](Node first, Node count, int together) {
       count_to(count, {.step = 16 * together, .is_brief = true}, [&](Node at, Loop& /*loop*/) {
