@@ -54,6 +54,32 @@ def argmax_loop(a: Any) -> Any:
     return place
 
 
+def standardise_loop(a: Any, b: Any, out: Any) -> None:
+    for i in prange(len(a)):
+        out[i] = (a[i] - np.float32(0.5)) / (b[i] + np.float32(1))
+
+
+def in_range_loop(a: Any) -> Any:
+    count = np.int64(0)
+    for i in prange(len(a)):
+        count += (a[i] > -1000) & (a[i] < 9000)
+    return count
+
+
+def running_sum_build(w: Writer, a: Any, out: Any) -> None:
+    total = var(w.c, 0)
+    for x, y in w.each(a, out):
+        total += x
+        y.v = total
+
+
+def running_sum_loop(a: Any, out: Any) -> None:
+    total = 0
+    for i in range(len(a)):
+        total += a[i]
+        out[i] = total
+
+
 FRESH = [
     Kernel(
         "distance",
@@ -88,5 +114,30 @@ FRESH = [
     ),
     Kernel(
         "argmax", inputs("i4"), argmax_build, argmax_loop, np.argmax, targets=SCALAR, carried=True
+    ),
+    Kernel(
+        "standardise",
+        inputs("f4", "f4", out="f4"),
+        elementwise(lambda x, y: (x - 0.5) / (y + 1)),
+        standardise_loop,
+        lambda a, b, out: np.divide(a - 0.5, b + 1, out=out),
+        targets=("PPE", "VMX"),
+    ),
+    Kernel(
+        "in_range",
+        inputs("i2"),
+        reducing(lambda x: ((x > -1000) & (x < 9000)).astype("i4"), "i4"),
+        in_range_loop,
+        lambda a: np.count_nonzero((a > -1000) & (a < 9000)),
+        targets=SCALAR,
+    ),
+    Kernel(
+        "running_sum",
+        inputs("i4", out="i8"),
+        running_sum_build,
+        running_sum_loop,
+        lambda a, out: np.cumsum(a, out=out),
+        targets=SCALAR,
+        carried=True,
     ),
 ]

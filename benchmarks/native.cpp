@@ -147,5 +147,20 @@ void native_scale(const std::int16_t* a, float* out, Size n) {
 }
 
 Size native_argmax(const int32_t* a, Size n) { return std::max_element(a, a + n) - a; }
+
+void native_standardise(const float* a, const float* b, float* out, Size n) {
+  for (Size i = 0; i < n; ++i) out[i] = (a[i] - 0.5F) / (b[i] + 1);
+}
+
+Size native_in_range(const std::int16_t* a, Size n) {
+  int32_t count = 0;
+  for (Size i = 0; i < n; ++i) count += a[i] > -1000 && a[i] < 9000 ? 1 : 0;
+  return count;
+}
+
+void native_running_sum(const int32_t* a, std::int64_t* out, Size n) {
+  std::int64_t total = 0;
+  for (Size i = 0; i < n; ++i) out[i] = total += a[i];
+}
 }
 // NOLINTEND(readability-non-const-parameter, bugprone-easily-swappable-parameters)
