@@ -26,7 +26,7 @@ class Emitter {
         links_(links),
         call_helper_(call_helper),
         saved_flags_(ax::dword_ptr(ax::rsp, o_.spill_size())),
-        frame_size_(o_.spill_size() + 16) {
+        frame_size_((o_.spill_size() + 16 + line_size - 1) & -line_size) {
     for (std::size_t i = 0; i < f.blocks.size(); ++i) labels_.push_back(a.newLabel());
   }
 

@@ -7,6 +7,8 @@
 
 namespace synth::jit::x86 {
 
+inline constexpr int line_size = 64;
+
 /// What a region returns, unless it is the number of a rung.
 inline constexpr int link_next = -1, interpret_next = -2;
 

@@ -40,12 +40,18 @@ Executable assemble(const std::function<void(ax::Assembler&)>& emit) {
           }};
 }
 
-/// int enter(const void* region, State* state). Regions start with the stack 16-aligned.
+/// int enter(const void* region, State* state). Regions start with the stack at a cache line, so
+/// that no spilled vector straddles two.
 void emit_enter(ax::Assembler& a) {
   const std::array saved{ax::rbx, ax::rbp, ax::r12, ax::r13, ax::r14, ax::r15};
   for (const auto& reg : saved) a.push(reg);
   a.mov(x86::state_register, ax::rsi);
+  a.mov(ax::rax, ax::rsp);
+  a.and_(ax::rsp, -x86::line_size);
+  a.sub(ax::rsp, x86::line_size - 8);  // the call pushes the rest
+  a.mov(ax::ptr(ax::rsp), ax::rax);
   a.call(ax::rdi);
+  a.mov(ax::rsp, ax::ptr(ax::rsp));
   for (auto reg = saved.rbegin(); reg != saved.rend(); ++reg) a.pop(*reg);
   a.ret();
 }
