@@ -1,4 +1,6 @@
 // The Builder's algebra. It never touches float arithmetic, which must round as the guest does.
+#include <tuple>
+
 #include "kernel/builder.hpp"
 #include "kernel/node.hpp"
 #include "support/bytes.hpp"
@@ -140,19 +142,17 @@ ValueId Builder::fold_integers(const Value& value) {
 }
 
 ValueId Builder::fold_extraction(const Value& value) {
-  const Value whole = tree[value.args[0]];
+  ValueId from = value.args[0];
+  auto lane = static_cast<int>(value.number);
+  while (optimise_ && tree[from].op == Op::shuffle)
+    std::tie(from, lane) = tree.origin(tree[from], lane);
+  if (from != value.args[0]) return Node(*this, from).lane(lane).id();
+  if (tree[from].op == Op::splat) return tree[from].args[0];
+  if (!optimise_ || !is_constant(from)) return none;
   const DType dtype = value.type.dtype;
-  if (whole.op == Op::splat) return whole.args[0];
-  if (!optimise_) return none;
-  if (whole.op == Op::constant) {
-    const int size = size_of(dtype);
-    return constant(Scalar::from_bits(
-        dtype, read_bytes(&whole.bytes[value.number * size], size, std::endian::big)));
-  }
-  if (whole.op != Op::shuffle) return none;
-  const int lanes = type(whole.args[0]).lanes;
-  const int lane = whole.bytes[value.number];
-  return Node(*this, whole.args[lane / lanes]).lane(lane % lanes).id();
+  const int size = size_of(dtype);
+  return constant(Scalar::from_bits(
+      dtype, read_bytes(&tree[from].bytes[value.number * size], size, std::endian::big)));
 }
 
 ValueId Builder::fold(Value& value) {

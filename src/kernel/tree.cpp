@@ -20,6 +20,13 @@ std::string_view name_of(Op op) {
   return index < names.size() ? names[index] : "an operation";
 }
 
+std::pair<ValueId, int> Tree::origin(const Value& shuffle, int lane) const {
+  const int count = values[shuffle.args[0]].type.lanes;
+  const int picked = shuffle.bytes[lane];
+  return picked < count ? std::pair(shuffle.args[0], picked)
+                        : std::pair(shuffle.args[1], picked - count);
+}
+
 std::array<BlockId, 2> Tree::children(const Statement& statement) const {
   using Pair = std::array<BlockId, 2>;
   return std::visit(Overloaded{[](const If& s) {

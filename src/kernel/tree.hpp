@@ -391,6 +391,8 @@ struct Tree : Facts {
 
   /// The number in every lane, if that is known.
   [[nodiscard]] std::optional<Scalar> uniform(ValueId id) const;
+  /// The vector that a shuffle takes a lane from, and its lane there.
+  [[nodiscard]] std::pair<ValueId, int> origin(const Value& shuffle, int lane) const;
   /// The blocks directly inside a statement, or none.
   [[nodiscard]] std::array<BlockId, 2> children(const Statement& statement) const;
   /// The values that a statement itself uses.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "isa/table.hpp"
 #include "machine/spu.hpp"
 #include "support/float_mode.hpp"
+#include "synth/isa/ppc.hpp"
 #include "synth/isa/spu.hpp"
 
-#include "isa/table.hpp"
-#include "synth/isa/ppc.hpp"
 namespace synth::runtime {
 namespace {
 
@@ -60,7 +60,7 @@ void Executor::run_slice(const std::function<void()>& drive) {
   drive();
 }
 
-/// VMX code starts with one, and may go a long way before it takes a branch.
+/// VMX code starts with `mtvscr`, and may go a long way before it takes a branch.
 bool Executor::is_at_mode_switch() const {
   const isa::Encoding wanted = isa::row_at(Isa::ppc, vmx::mtvscr.index).encoding;
   const u64 index = (core_->state.pc - code_->base) / 4;

@@ -53,8 +53,8 @@ class DoubleSplitter : public Rewriter {
       return {b, b.read(cells(static_cast<VariableId>(value.number))[index])};
     if (value.op == Op::splat) return (*this)[value.args[0]];
     if (value.op == Op::shuffle) {
-      const int count = source[value.args[0]].type.lanes;
-      return lane(value.args[value.bytes[index] / count], value.bytes[index] % count);
+      const auto [from, picked] = source.origin(value, index);
+      return lane(from, picked);
     }
     for (ValueId& arg : value.args) arg = arg != none ? lane(arg, index).id() : none;
     value.type = {value.type.dtype};

@@ -53,7 +53,6 @@ std::optional<Function> widen(std::unique_ptr<LoopBody> body, wide::Request requ
   if (!body || !wide::is_plain(*body)) return std::nullopt;
   const machine::State& state = request.core.state;
   const bool on_vectors = works_on_vectors(*body);
-
   if (body->machine.isa() == Isa::spu && !body->exits.empty()) return std::nullopt;
   if (on_vectors && request.may_specialise()) {
     request.constants = find_steering(*body, state);
