@@ -27,9 +27,10 @@ def _skipping(tree: ast.AST) -> Iterator[tuple[ast.With, str]]:
     """Each `with` whose end keeps Python from the next statement, or from another trip."""
     for node in ast.walk(tree):
         for field in ("body", "orelse", "finalbody"):
-            block = getattr(node, field, None)
+            value = getattr(node, field, None)
+            block = value if isinstance(value, list) else []  # a lambda's body is an expression
             repeats = field == "body" and isinstance(node, ast.For | ast.While)
-            for statement in block if isinstance(block, list) else ():
+            for statement in block:
                 jump = isinstance(statement, ast.With) and _closing_jump(statement)
                 if jump and (statement is not block[-1] or (repeats and jump != "continue")):
                     yield statement, jump
