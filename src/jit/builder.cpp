@@ -57,12 +57,12 @@ Ref Builder::append(Instr instr) {
   const auto ref = static_cast<Ref>(function_.instrs.size());
   if (instr.block < 0) instr.block = block_;
   function_.instrs.push_back(instr);
-  (cold_ >= 0 ? function_.cold[cold_] : function_.blocks[instr.block].code).push_back(ref);
+  (is_cold() ? function_.cold[cold_] : function_.blocks[instr.block].code).push_back(ref);
   return ref;
 }
 
 Ref Builder::share(Instr instr, bool may_hoist) {
-  if (cold_ >= 0) return append(instr);
+  if (is_cold()) return append(instr);
   const auto pack = [](int high, int low) {
     return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low);
   };

@@ -24,6 +24,7 @@ class Builder {
   std::pair<int, int> enter(int block, int preheader = -1);
   /// Goes on in a cold list, where no value is shared or hoisted. Returns the one before, or -1.
   int enter_cold(int list) { return std::exchange(cold_, list); }
+  [[nodiscard]] bool is_cold() const { return cold_ >= 0; }
   [[nodiscard]] int block() const { return block_; }
   Ref add_parameter(int block, bool vector, u8 width = 64, int size = 16);
 

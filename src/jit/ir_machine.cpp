@@ -12,12 +12,13 @@ u8 width_of(Slot index) { return holds_flag(index) ? 1 : 64; }
 }  // namespace
 
 Ref IrMachine::read(Slot slot) {
-  if (values[slot] == none) {
-    reads.set(slot);
-    values[slot] = b_.append(
-        {.form = Form::get, .vector = holds_vector(slot), .number = slot, .width = width_of(slot)});
-  }
-  return values[slot];
+  if (values[slot] != none) return values[slot];
+  reads.set(slot);
+  const Ref value = b_.append(
+      {.form = Form::get, .vector = holds_vector(slot), .number = slot, .width = width_of(slot)});
+  // The code after a cold list may run without it.
+  if (!b_.is_cold()) values[slot] = value;
+  return value;
 }
 
 void IrMachine::write(Slot slot, Ref value) {

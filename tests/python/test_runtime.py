@@ -164,3 +164,13 @@ def test_calls_of_the_same_form_share_nothing(proc):
         kernel(1, frozen, frozen.copy())
         with pytest.raises(ValueError, match=error):
             kernel(*arguments)
+
+
+def test_an_array_is_reached_after_an_access_through_the_toc_pointer(proc):
+    c = ppc.assemble("""
+        addi 2,1,-64; mflr 10; bl 1f; mtlr 10; blr
+    1:  lbz 5,0(2); lwz 3,4(3); lwz 4,8(4); add 3,3,4; blr
+    """)
+    kernel = proc.compile(c)
+    for _ in range(3):
+        assert kernel(np.arange(4, dtype="i4"), np.arange(10, 14, dtype="i4")) == 13
