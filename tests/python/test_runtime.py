@@ -166,11 +166,14 @@ def test_calls_of_the_same_form_share_nothing(proc):
             kernel(*arguments)
 
 
-def test_an_array_is_reached_after_an_access_through_the_toc_pointer(proc):
-    c = ppc.assemble("""
-        addi 2,1,-64; mflr 10; bl 1f; mtlr 10; blr
-    1:  lbz 5,0(2); lwz 3,4(3); lwz 4,8(4); add 3,3,4; blr
+@pytest.mark.parametrize("busy", range(10))
+def test_a_wild_pointer_faults_after_an_access_through_the_toc_pointer(proc, busy):
+    """The count of busy registers moves the lookup from one host register to another."""
+    before = "".join(f"mulld {r},{r},4;" for r in range(20, 20 + busy))
+    after = "".join(f"add 5,5,{r};" for r in range(20, 20 + busy))
+    c = ppc.assemble(f"""
+        addi 2,1,-64; li 4,-4096; bl 1f
+    1:  {before} lbz 5,0(2); lwz 3,8(4); {after} trap
     """)
-    kernel = proc.compile(c)
-    for _ in range(3):
-        assert kernel(np.arange(4, dtype="i4"), np.arange(10, 14, dtype="i4")) == 13
+    with pytest.raises(synth.Fault, match="lwz"):
+        proc.execute(c, params=[np.zeros(4, "i4")])
