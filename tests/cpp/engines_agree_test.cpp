@@ -100,7 +100,9 @@ std::string compare_engines(Isa isa, const auto& program, Tally& tally) {
   const Trace expected = run(reference, 4 * program.words.size(), 1);
   if (!expected.finished) return {};
   tally.instructions += expected.instructions;
-  const Trace actual = run(translated, 4 * program.words.size(), 10000);
+  // A store into the text may end a slice after one instruction.
+  const Trace actual =
+      run(translated, 4 * program.words.size(), static_cast<int>(expected.instructions) + 1);
   // A widened group is charged as one iteration.
   tally.widened += 4 * actual.instructions < 3 * expected.instructions ? 1 : 0;
   for (std::size_t i = 0; i < std::min(expected.observations.size(), actual.observations.size());
