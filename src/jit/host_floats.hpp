@@ -1,6 +1,8 @@
 // Guest float operations as the host's own, for the code that then guards them.
 #pragma once
 
+#include <map>
+
 #include "jit/values.hpp"
 #include "semantics/ppe_float.hpp"
 #include "semantics/spu_float.hpp"
@@ -74,6 +76,13 @@ Vec host_result(semantics::SpuFloatOp op, const Vec& a, const Vec& b, const Vec&
                                 FloatOp::madd, FloatOp::msub, FloatOp::madd};
   return host_result<T>(host_ops[static_cast<int>(op)],
                         op == semantics::SpuFloatOp::nmsub ? a ^ signs<T>() : a, b, c);
+}
+
+/// By the size of a vector: the greatest of each word so far.
+using Greatest = std::map<int, Vec>;
+inline void note_greatest(Greatest& greatest, Builder& b, const Vec& words) {
+  const auto [entry, added] = greatest.try_emplace(b[words.in(b)].size, words);
+  if (!added) entry->second = prim::max<u32>(words, entry->second);
 }
 
 /// For the magnitudes of singles. Rounding towards zero, an overflow ends at the largest finite

@@ -1,7 +1,5 @@
 #include "jit/watched_floats.hpp"
 
-#include "jit/host_floats.hpp"
-
 namespace synth::jit {
 
 namespace p = prim;
@@ -18,11 +16,6 @@ WatchedFloats::WatchedFloats(Builder& b, FloatUse use) : b_(b), has_doubles_(use
   is_likely_to_fail = was_inexact(1) ^ was_inexact(2);
 }
 
-void WatchedFloats::note(const Vec& size) {
-  const auto [entry, added] = greatest.try_emplace(b_[size.in(b_)].size, size);
-  if (!added) entry->second = p::max<u32>(size, entry->second);
-}
-
 Vec WatchedFloats::compute(const Instr& guest, const std::array<Vec, 3>& operands) {
   const auto& [a, b, c] = operands;
   if (!has_doubles_) return host_result(static_cast<semantics::SpuFloatOp>(guest.number), a, b, c);
@@ -31,7 +24,7 @@ Vec WatchedFloats::compute(const Instr& guest, const std::array<Vec, 3>& operand
   const Vec is_small =
       p::ge<f64>(p::all<f64>(std::numeric_limits<f64>::min()), magnitude<f64>(result));
   const Vec exponent = result & p::all<f64>(std::numeric_limits<f64>::infinity());
-  note(exponent | p::and_not(is_small, is_zero<f64>(result)));
+  note_greatest(greatest, b_, exponent | p::and_not(is_small, is_zero<f64>(result)));
   return result;
 }
 
@@ -39,7 +32,7 @@ Vec WatchedFloats::compute(const Instr& guest, const std::array<Vec, 3>& operand
 Vec WatchedFloats::settle(const Vec& result) {
   if (has_doubles_) return result;
   const Vec settled = p::add<f32>(result, V128{});
-  note(magnitude<f32>(settled));
+  note_greatest(greatest, b_, magnitude<f32>(settled));
   return settled;
 }
 

@@ -6,8 +6,7 @@
 // arithmetic. Doubles differ only at the ends of the range, and in the flags that they raise.
 #pragma once
 
-#include <map>
-
+#include "jit/host_floats.hpp"
 #include "jit/ir_machine.hpp"
 
 namespace synth::jit {
@@ -30,12 +29,10 @@ class WatchedFloats {
   /// Only one slot of doubles has been inexact, as in scalar code, and the host cannot tell which
   /// is.
   Int is_likely_to_fail;
-  /// By size: words from which the largest result shows.
-  std::map<int, Vec> greatest;
+  /// Words from which the largest result shows.
+  Greatest greatest;
 
  private:
-  void note(const Vec& size);
-
   Builder& b_;
   bool has_doubles_;
   Int inexact_is_news_;

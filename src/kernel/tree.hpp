@@ -103,10 +103,6 @@ inline constexpr int max_rank = 8;
 /// How a value is held in memory, and passed in and out of a kernel.
 constexpr DType stored_dtype(DType dtype) { return dtype == DType::boolean ? DType::uint8 : dtype; }
 
-constexpr bool has_double_lanes(Type type) {
-  return type.lanes > 1 && type.dtype == DType::float64;
-}
-
 /// How an element is reached.
 enum class Access : std::uint8_t {
   direct,
@@ -365,6 +361,10 @@ struct Facts {
   Overlays overlays{};
   std::vector<object::Remark> remarks{};
 
+  /// Whether it is a vector whose lanes the processor can compute only one by one.
+  [[nodiscard]] bool keeps_in_scalars(Type type) const {
+    return isa == Isa::ppc && type.is_vector() && type.dtype == DType::float64;
+  }
   /// Gives 0 once there are too many.
   Space add_space(SpaceInfo info);
   [[nodiscard]] const SpaceInfo& space(Space id) const;

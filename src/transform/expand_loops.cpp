@@ -142,7 +142,7 @@ class LoopExpander : public Rewriter {
 
   /// The PPE computes on doubles one by one. Only a whole quadword may reach past an array's end.
   [[nodiscard]] bool moves_by_lane(Type type) const {
-    return source.isa == Isa::ppc && has_double_lanes(type) && tails_ == 0;
+    return source.keeps_in_scalars(type) && tails_ == 0;
   }
 
   Address address_of(ValueId array, ValueId index, Type type, int lane = 0) {

@@ -35,7 +35,7 @@ kernel::Tree lower(const kernel::Tree& tree, Options options) {
           (has_arrays || !tree.loops.empty() || tree.signature.takes_workspace));
   run([&](const kernel::Tree& source) { return expand_loops(source, options.interleaves); },
       has_arrays || !tree.loops.empty());
-  run(split_doubles, tree.isa == Isa::ppc && has_type(kernel::has_double_lanes));
+  run(split_doubles, has_type([&](Type type) { return tree.keeps_in_scalars(type); }));
   // The passes above use division and comparisons freely.
   run(synthesize_operations, true);
   run(split_vectors, has_type(&Type::is_vector));

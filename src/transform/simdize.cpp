@@ -21,7 +21,7 @@ class Walk {
  public:
   Walk(const Reference& reference, Node start, int lanes, bool is_aligned)
       : start_(start), type_{reference.type.dtype, lanes}, is_aligned_(is_aligned) {
-    const bool by_lane = start.builder().tree.isa == Isa::ppc && has_double_lanes(type_);
+    const bool by_lane = start.builder().tree.keeps_in_scalars(type_);
     if (!is_aligned && !reference.is_store && !by_lane)
       last_.emplace(quadword(start & ~15, start.like(0)));
   }

@@ -29,7 +29,7 @@ class DoubleSplitter : public Rewriter {
   /// A raw instruction needs its variable in a vector register.
   [[nodiscard]] bool is_split(VariableId id) const {
     const VariableInfo& variable = source.variables[id];
-    return has_double_lanes(variable.type) && !variable.named_by_raw_code &&
+    return source.keeps_in_scalars(variable.type) && !variable.named_by_raw_code &&
            variable.pinned == none;
   }
 
@@ -43,7 +43,8 @@ class DoubleSplitter : public Rewriter {
     const auto is_vector_mask = [&](ValueId arg) {
       return arg != none && !lanes_.contains(arg) && !source.uniform(arg);
     };
-    return has_double_lanes(value.type) || has_double_lanes(source[value.args[0]].type) ||
+    return source.keeps_in_scalars(value.type) ||
+           source.keeps_in_scalars(source[value.args[0]].type) ||
            (is_bitwise(value.op) && value.type.dtype == DType::boolean &&
             std::ranges::none_of(value.args, is_vector_mask));
   }

@@ -111,7 +111,7 @@ class Floats {
   Totals any_carry_;  // out of an exponent
   Totals largest_;
   Totals smallest_;
-  std::map<int, Vec> greatest_;  // magnitude of an SPU's results, by size
+  Greatest greatest_;  // magnitude of an SPU's results
 };
 
 }  // namespace synth::jit::wide

@@ -49,8 +49,7 @@ Vec Floats::normal_spu(SpuFloatOp op, const Operands& operands) {
   Vec result = host_result(op == SpuFloatOp::mul ? SpuFloatOp::madd : op, a, b, c);
   if (op == SpuFloatOp::msub) result = p::add<f32>(result, V128{});
   const Vec size = magnitude<f32>(result);
-  Vec& greatest = greatest_[size_of(size)];
-  greatest = p::max<s32>(size, greatest);
+  note_greatest(greatest_, b_, size);
   normal_or_zero_.insert(result.in(b_));
 
   // What cancels against an ordinary number is a multiple of far more than the least normal one.

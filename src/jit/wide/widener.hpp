@@ -32,7 +32,7 @@ class Widener {
   virtual Ref stored_value(int step) = 0;
   virtual void store(int step, Ref value) = 0;
   /// All ones in the lanes, of `size` bytes or any, in which a flag of the body is set.
-  virtual Ref lanes_where(Ref /*flag*/, std::optional<int> /*size*/) { throw Unwidenable(); }
+  virtual Ref lanes_where(Ref flag, std::optional<int> size) = 0;
   // A carried register: before the loop, after a group, and from the copies' totals back to its
   // slot
   virtual Ref start(const Carried& carried) = 0;
