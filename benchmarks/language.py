@@ -86,6 +86,18 @@ def time_loop(name: str, target: str, count: int) -> str:
     return against(kernel, partial(plain, values), count)
 
 
+def slowdown_of_denormal_quotients() -> float:
+    c = ppc.InstructionStream()
+    for x, y, out in zip_iter(c, *(vec_iter(c, c.array(name, np.float32)) for name in "xyz")):
+        out.v = x / y
+    kernel = Processor(threads=1).compile(c)
+    usual, divisors, results = np.random.default_rng(0).uniform(1, 9, (3, 10**6)).astype("f4")
+    tiny = usual * np.float32(1e-41)
+    quick, slow = best_times([partial(kernel, x, divisors, results) for x in (usual, tiny)], 5)
+    assert np.array_equal(results, tiny / divisors)
+    return slow / quick
+
+
 def build_statements(count: int) -> None:
     c = ppc.InstructionStream()
     x = var(c, 1)
@@ -101,6 +113,7 @@ def main() -> None:
         rows += [[name, *(time_formula(name, t, count) for t in TARGETS)] for name in FORMULAS]
         rows += [[name, *(time_loop(name, t, count) for t in TARGETS)] for name in LOOPS]
         print_table(f"Speed against NumPy, {count:,} elements, one thread", rows)
+    print(f"A VMX quotient of denormals: {slowdown_of_denormal_quotients():.0f} times as long")
     for count in (1000, 100_000):
         (seconds,) = best_times([partial(build_statements, count)], 3)
         print(f"Building {count:,} statements: {duration(seconds / count)} each")
